@@ -1,0 +1,1 @@
+"""Syntax tree -> core rules -> executors."""

@@ -1,0 +1,49 @@
+"""What a `Simulation` asks of whatever runs it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Protocol, Self
+
+from worldstep.engine.items import Action
+
+
+class Executor(Protocol):
+    """One mutable state of a task's core. Atoms, fluents and actions go by their keys."""
+
+    steps: int
+
+    def start(self, episode_key: int) -> None:
+        """Sets an episode up: the initial state, then the `start` phases."""
+
+    def load(self, atoms: frozenset[int], values: Mapping[int, float], episode_key: int, steps: int) -> None:
+        """Goes to a state that `atoms()` and `values()` of any executor gave."""
+
+    def copy(self, episode_key: int) -> Self:
+        """An independent executor in the same state, which draws from another key."""
+
+    def step(self, action: Action) -> bool:
+        """Takes an action, spelt as listed. False, with nothing changed, if it is unknown or inapplicable."""
+
+    def applicable(self) -> Sequence[Action]:
+        """The listed actions, in order. The sequence stays valid after later steps."""
+
+    def listed_keys(self) -> list[int]:
+        """The keys of `applicable()`."""
+
+    def solved(self) -> bool: ...
+
+    def goals(self) -> Sequence[bool]: ...
+
+    def signals(self) -> Sequence[int]:
+        """Those of the last step, in order."""
+
+    def atoms(self) -> frozenset[int]:
+        """Every true atom that is not static: derived and internal ones too."""
+
+    def visible_atoms(self) -> Collection[int]:
+        """Those of `atoms()` that the agent perceives, in any order. Valid until the next change."""
+
+    def values(self) -> dict[int, float]:
+        """A new dictionary of every defined fluent that is not static."""
+
+    def value(self, key: int) -> float:
+        """One of `values()`."""

@@ -1,0 +1,30 @@
+"""How large an input may be. Past a limit the answer is a quick refusal."""
+
+from dataclasses import dataclass
+
+from worldstep.errors import LimitError
+
+MIB = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    file_bytes: int = 256 * MIB
+    nesting: int = 100
+    listed_actions: int = 5_000_000
+    ground_actions: int = 5_000_000
+    successors: int = 100_000
+    request_bytes: int = MIB
+    response_bytes: int = 512 * MIB
+    setup_seconds: float = 10.0
+    idle_seconds: float = 600.0
+    sessions: int = 2_000
+
+    def refusal(self, name: str, what: str) -> LimitError:
+        """The error for `what` having passed the limit called `name`."""
+        return LimitError(
+            f"{what}: the limit is {getattr(self, name):,} (raise it with `--limit {name}=N` or `Limits({name}=N)`)"
+        )
+
+
+DEFAULT_LIMITS = Limits()

@@ -1,0 +1,1 @@
+"""PDDL text to syntax tree and back. Knows nothing of simulation."""
