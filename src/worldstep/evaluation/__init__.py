@@ -1,0 +1,1 @@
+"""Episodes, traces, suites, results and reports."""
