@@ -1,0 +1,23 @@
+; 2 vans and 6 parcels on a 3 by 3 grid of streets.
+(define (problem town)
+  (:domain courier)
+  (:objects a1 a2 a3 b1 b2 b3 c1 c2 c3 - place
+            van1 van2 - van
+            parcel1 parcel2 parcel3 parcel4 parcel5 parcel6 - parcel)
+  (:init (at van1 c1) (at van2 c1)
+         (at parcel1 a1) (at parcel2 b2) (at parcel3 a2) (at parcel4 a1) (at parcel5 a1) (at parcel6 c1)
+         (road a1 b1) (road b1 a1) (= (distance a1 b1) 3) (= (distance b1 a1) 3)
+         (road a1 a2) (road a2 a1) (= (distance a1 a2) 2) (= (distance a2 a1) 2)
+         (road a2 b2) (road b2 a2) (= (distance a2 b2) 5) (= (distance b2 a2) 5)
+         (road a2 a3) (road a3 a2) (= (distance a2 a3) 2) (= (distance a3 a2) 2)
+         (road a3 b3) (road b3 a3) (= (distance a3 b3) 8) (= (distance b3 a3) 8)
+         (road b1 c1) (road c1 b1) (= (distance b1 c1) 8) (= (distance c1 b1) 8)
+         (road b1 b2) (road b2 b1) (= (distance b1 b2) 8) (= (distance b2 b1) 8)
+         (road b2 c2) (road c2 b2) (= (distance b2 c2) 7) (= (distance c2 b2) 7)
+         (road b2 b3) (road b3 b2) (= (distance b2 b3) 4) (= (distance b3 b2) 4)
+         (road b3 c3) (road c3 b3) (= (distance b3 c3) 2) (= (distance c3 b3) 2)
+         (road c1 c2) (road c2 c1) (= (distance c1 c2) 8) (= (distance c2 c1) 8)
+         (road c2 c3) (road c3 c2) (= (distance c2 c3) 1) (= (distance c3 c2) 1)
+         (= (total-cost) 0))
+  (:goal (and (at parcel1 c2) (at parcel2 b1) (at parcel3 b3) (at parcel4 c3) (at parcel5 c3) (at parcel6 b1)))
+  (:metric minimize (total-cost)))
