@@ -19,6 +19,10 @@ class Limits:
     setup_seconds: float = 10.0
     idle_seconds: float = 600.0
     sessions: int = 2_000
+    sensor_pixels: int = 1 << 24
+    texture_pixels: int = 1 << 26
+    triangles: int = 5_000_000
+    mesh_cache_bytes: int = 2048 * MIB
 
     def refusal(self, name: str, what: str) -> LimitError:
         """The error for `what` having passed the limit called `name`."""
