@@ -1,0 +1,1 @@
+"""3-D scenes for Monty: agents that carry cameras round meshes and primitives."""

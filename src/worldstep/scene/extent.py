@@ -1,0 +1,59 @@
+"""MuJoCo's measure of a scene's size. It sets the clipping planes, the depth of a miss and the grain of shadows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from worldstep.scene.mesh import Floats, Mesh, face_normals
+from worldstep.scene.rotations import ORIGIN, Vector
+
+EMPTY_EXTENT = 2.0
+NEAR, FAR = 0.005, 500.0  # times the extent
+KEPT_BALLS = 64
+
+
+class Range(NamedTuple):
+    extent: float
+    near: float
+    far: float
+    miss: float
+
+
+def scene_range(balls: Sequence[tuple[Floats, float]], agents: Sequence[Vector], near: float | None) -> Range:
+    """The extent is the longest side of the box round the origin, the agents' starts and the objects' balls."""
+    points = [ORIGIN, *agents, *(centre + side * radius for centre, radius in balls for side in (-1, 1))]
+    sides = np.ptp(np.array(points), axis=0)
+    extent = max(float(sides.max()), 1e-5) if sides[0] else EMPTY_EXTENT
+    # A miss is the far plane, as MuJoCo gets it back from a projection matrix of 32-bit floats.
+    z_near, z_far = np.float32(NEAR * extent), np.float32(FAR * extent)
+    slope = (z_far + z_near) / (z_far - z_near) / 2 - np.float32(0.5)
+    miss = float(z_far * z_near / (z_far - z_near)) / float(slope)
+    return Range(extent, near or NEAR * extent, FAR * extent, max(miss, 1.0))
+
+
+def bounding_ball(mesh: Mesh, linear: Floats) -> tuple[Floats, float]:
+    """The ball about the centre of mass that holds the mesh's box along its axes of inertia."""
+    key = linear.tobytes()
+    if (ball := mesh.balls.get(key)) is None:
+        if len(mesh.balls) >= KEPT_BALLS:
+            mesh.balls.clear()
+        ball = mesh.balls[key] = _ball(np.einsum("ij,tcj->tci", linear, mesh.corners))
+    return ball
+
+
+def _ball(corners: Floats) -> tuple[Floats, float]:
+    normals, middles = face_normals(corners), corners.mean(axis=1)
+
+    def volumes(apex: Floats) -> Floats:
+        """Of the pyramids from `apex` to each face. MuJoCo counts each as positive."""
+        return np.asarray(np.abs(np.einsum("ti,ti->t", middles - apex, normals)) / 6 + 1e-60)
+
+    apex = np.average(middles, axis=0, weights=np.linalg.norm(normals, axis=1) + 1e-60)
+    centre = np.average(middles, axis=0, weights=volumes(apex)) * 0.75 + apex * 0.25
+    points = np.concatenate([corners - centre, 3 * (middles - centre)[:, None]], axis=1).reshape(-1, 3)
+    moments = np.einsum("pi,pj->ij", points * np.repeat(volumes(centre) / 20, 4)[:, None], points)
+    # MuJoCo does not turn the axes for so small a product of inertia, which matters to symmetric shapes.
+    moments[(np.abs(moments) < 1e-12) & ~np.eye(3, dtype=bool)] = 0
+    along_axes = np.einsum("ji,tcj->itc", np.linalg.eigh(moments).eigenvectors, corners - centre)
+    return centre, float(np.linalg.norm(np.abs(along_axes).max(axis=(1, 2))))

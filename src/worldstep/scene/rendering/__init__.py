@@ -1,0 +1,1 @@
+"""A z-buffer renderer in Numba, which draws what MuJoCo draws for Monty."""

@@ -1,0 +1,66 @@
+"""What an agent's sensors see of a stage."""
+
+import threading
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldstep.scene.body import Body
+from worldstep.scene.description import Agent, Sensor
+from worldstep.scene.rendering.layout import LAYERS
+from worldstep.scene.rendering.raster import draw
+from worldstep.scene.rendering.shading import shade
+from worldstep.scene.rendering.stage import Stage
+from worldstep.scene.rotations import Quaternion, Vector, add, matrix, multiply, rotate
+
+Array = NDArray[Any]
+
+NO_SEMANTIC = np.zeros((0, 0), np.int64)
+KEPT_FRAMES = 8
+
+
+class _Frames(threading.local):
+    """Each thread's scratch arrays, by size. Fresh ones would cost a page fault for every thousand samples."""
+
+    def __init__(self) -> None:
+        self.kept: dict[tuple[int, int], tuple[Array, Array, Array]] = {}
+
+    def sized(self, height: int, width: int) -> tuple[Array, Array, Array]:
+        if (height, width) not in self.kept:
+            if len(self.kept) >= KEPT_FRAMES:
+                self.kept.clear()
+            samples = LAYERS, height, width
+            edges = np.zeros((height + 1, width + 1), np.int32)
+            self.kept[height, width] = np.empty(samples, np.float32), np.empty(samples, np.int32), edges
+        return self.kept[height, width]
+
+
+_frames = _Frames()
+
+
+def observe(stage: Stage, agent: Agent, body: Body) -> dict[str, dict[str, Array]]:
+    head = multiply(body.rotation, body.head)
+    position = add(body.position, stage.origin, -1.0)
+    return {
+        name: _render(stage, sensor, add(position, rotate(head, offset)), multiply(head, sensor.rotation))
+        for (name, sensor), offset in zip(agent.sensors.items(), body.offsets, strict=True)
+    }
+
+
+def _render(stage: Stage, sensor: Sensor, eye: Vector, rotation: Quaternion) -> dict[str, Array]:
+    width, height = sensor.resolution
+    focal = sensor.zoom * width / 2
+    (a, b, c), (d, e, f), (g, h, i) = matrix(rotation)
+    view = focal * a, focal * d, focal * g, -focal * b, -focal * e, -focal * h, -c, -f, -i
+    camera = np.array((*eye, *view, focal, stage.range.near, stage.range.far, stage.range.miss))
+
+    images = {"depth": np.empty((height, width), np.float32), "rgba": np.empty((height, width, 4), np.uint8)}
+    if sensor.semantic:
+        images["semantic"] = np.empty((height, width), np.int64)
+    frame = _frames.sized(height, width)
+    draw(stage.corners, stage.bounds, stage.surface, camera, frame)
+    scenery = stage.surface, stage.texels, stage.levels, stage.heights, stage.grid, stage.semantic_ids
+    pixels = np.ndarray((height, width), np.uint32, images["rgba"])
+    shade(scenery, camera, frame, (images["depth"], pixels, images.get("semantic", NO_SEMANTIC)))
+    return images

@@ -1,0 +1,30 @@
+"""How the kernels' arrays are laid out.
+
+Numba bakes these numbers into its cached kernels and watches only their own files: after changing one, change each
+kernel's file too.
+"""
+
+# `corners[cluster]` holds the X, then Y, then Z of the first, then second, then third corners of this many triangles.
+CLUSTER = 32
+
+# `bounds[cluster]`: a ball round the cluster, and a cone round its normals (the sine of its half angle).
+BALL, RADIUS, AXIS, SPREAD, BOUNDS_SIZE = 0, 3, 4, 7, 8
+
+# `surface[triangle]`: three numbers for each corner, three times over; its texture's first row in `levels`; its object.
+POSITION, NORMAL, PAINT, TEXTURE, OWNER, SURFACE_SIZE = 0, 9, 18, 27, 28, 32
+
+# `levels[row]`: one size of a texture, and the row of its smallest size.
+START, WIDTH, HEIGHT, LAST_LEVEL = range(4)
+
+# `camera`: a point's offset from the eye, times the 3x3 VIEW, is (x w, y w, w) for the pixel that is x to the right of
+# the image's middle and y below it, at depth w.
+EYE, VIEW, FOCAL, NEAR, FAR, MISS = 0, 3, 12, 13, 14, 15
+
+# `grid`: the column of the shadow map is x SCALE + LEFT, and its row is y SCALE + BOTTOM.
+SCALE, LEFT, BOTTOM = range(3)
+
+# Layer 0 of a frame samples pixels' centres. The other four are OpenGL's, and are taken only along edges.
+SAMPLE_X = (0.0, -0.125, 0.375, -0.375, 0.125)
+SAMPLE_Y = (0.0, 0.375, 0.125, -0.125, -0.375)
+SAMPLE_REACH = 0.375
+LAYERS = 5

@@ -1,0 +1,64 @@
+"""The shadow map: how high, towards the light on +Z, the objects stand over each cell of a grid in X and Y."""
+
+from math import ceil, floor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldstep.jit import kernel
+from worldstep.scene.rendering.layout import BALL, BOTTOM, LEFT, POSITION, RADIUS, SCALE
+
+Array = NDArray[Any]
+
+# MuJoCo spreads 4096 cells over twice the extent, and draws into all but the outermost.
+CELLS = 4096
+SLOPE_BIAS = 1.5  # cells
+
+
+def shadow_map(surface: Array, bounds: Array, origin: Array, extent: float) -> tuple[Array, Array]:
+    """The part of MuJoCo's map that the objects cover, and the `grid` that finds a point's cell in it."""
+    if not len(bounds):
+        return np.zeros((1, 1), np.float32), np.zeros(3)
+    drawn, read = (CELLS - 2) / (2 * extent), CELLS / (2 * extent)
+    centres, radii = bounds[:, BALL : BALL + 2] + origin[:2], bounds[:, RADIUS, None]
+    low = np.floor(np.maximum((centres - radii).min(axis=0), -extent) * drawn) - 2
+    high = np.ceil(np.minimum((centres + radii).max(axis=0), extent) * drawn) + 2
+    heights = np.full((high - low).astype(int)[::-1], -np.inf, np.float32)
+    _draw(surface, np.array([drawn, *(origin[:2] * drawn - low)]), extent * 1e-4, heights)
+    return heights, np.array([read, *(origin[:2] * read - low)])
+
+
+@kernel(nogil=True, error_model="numpy")
+def _draw(surface: Array, grid: Array, bias: float, heights: Array) -> None:
+    rows, columns = heights.shape
+    for triangle in range(len(surface)):
+        x0, y0, z0 = _corner(surface, triangle, POSITION, grid)
+        x1, y1, z1 = _corner(surface, triangle, POSITION + 3, grid)
+        x2, y2, z2 = _corner(surface, triangle, POSITION + 6, grid)
+        area = (x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)
+        if area == 0:
+            continue
+        side = 1.0 if area > 0 else -1.0
+        rise_x = ((z1 - z0) * (y2 - y0) - (z2 - z0) * (y1 - y0)) / area
+        rise_y = ((z2 - z0) * (x1 - x0) - (z1 - z0) * (x2 - x0)) / area
+        # A sloping surface is lowered, or it would shadow the lower half of each of its own cells.
+        base = z0 - bias - SLOPE_BIAS * max(abs(rise_x), abs(rise_y))
+        left, right = max(ceil(min(x0, x1, x2)), 0), min(floor(max(x0, x1, x2)), columns - 1)
+        for y in range(max(ceil(min(y0, y1, y2)), 0), min(floor(max(y0, y1, y2)), rows - 1) + 1):
+            for x in range(left, right + 1):
+                a = (x1 - x) * (y2 - y) - (x2 - x) * (y1 - y)
+                b = (x2 - x) * (y0 - y) - (x0 - x) * (y2 - y)
+                c = (x0 - x) * (y1 - y) - (x1 - x) * (y0 - y)
+                if min(a * side, b * side, c * side) >= 0:
+                    heights[y, x] = max(heights[y, x], base + rise_x * (x - x0) + rise_y * (y - y0))
+
+
+@kernel()
+def _corner(surface: Array, triangle: int, at: int, grid: Array) -> tuple[Any, Any, Any]:
+    """In cells, with their centres on whole numbers."""
+    return (
+        surface[triangle, at] * grid[SCALE] + grid[LEFT] - 0.5,
+        surface[triangle, at + 1] * grid[SCALE] + grid[BOTTOM] - 0.5,
+        np.float64(surface[triangle, at + 2]),
+    )

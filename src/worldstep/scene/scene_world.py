@@ -1,0 +1,106 @@
+"""A 3-D scene kept in a value."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from worldstep.errors import InvalidActionError, suggestion
+from worldstep.limits import DEFAULT_LIMITS, Limits
+from worldstep.scene import episodes, primitives
+from worldstep.scene.actions import read_action
+from worldstep.scene.body import Body
+from worldstep.scene.description import Scene, SceneObject
+from worldstep.scene.errors import SceneError
+from worldstep.scene.library import find_files, load_shape
+from worldstep.scene.loading import SceneSource, load_scene
+from worldstep.scene.rendering.camera import observe
+from worldstep.scene.setting import Setting
+from worldstep.scene.values import convert
+
+
+class SceneWorld(Struct, frozen=True, eq=False):
+    """Agents with cameras among still objects. No call changes a world: each returns the next one."""
+
+    _bodies: dict[str, Body]
+    _setting: Setting  # `_fixed`, and this episode's target
+    _fixed: Setting
+    _targets: tuple[SceneObject, ...] = ()
+    _choice: episodes.Choice | None = None
+    _next_episode: int = 0
+    episode: int = 0
+
+    @classmethod
+    def new(cls, what: SceneSource, *, limits: Limits = DEFAULT_LIMITS) -> Self:
+        """A world from a scene file, the same data as a mapping, or a `Scene`. It shows episode 0."""
+        scene = load_scene(what, limits)
+        fixed = Setting(scene, limits).adding(*scene.objects)
+        targets = episodes.targets(scene.episodes, fixed.objects) if scene.episodes else ()
+        # A wrong name is reported now, not hours into a run. Meshes are read when their turn comes.
+        for target in targets:
+            if target.name in primitives.NAMES:
+                load_shape(target.name, target.scale, None, limits)
+            else:
+                find_files(target.name, scene.data_path)
+        return cls({}, fixed, fixed, targets)._in_episode(0)
+
+    def reset(self) -> Self:
+        """Agents at their start poses, and the next target if there are any. The first reset keeps episode 0."""
+        return replace(self._in_episode(self._next_episode), _next_episode=self._next_episode + 1)
+
+    def step(self, actions: Sequence[Any], /) -> tuple[dict[str, Any], dict[str, Any], Self]:
+        """Images and poses by agent and sensor, in fresh dictionaries and arrays, and the world after `actions`."""
+        if isinstance(actions, Mapping | str) or not hasattr(actions, "__iter__"):
+            raise InvalidActionError(f"expected a list of actions, found {actions!r:.100}")
+        bodies = dict(self._bodies)
+        for given in actions:
+            action = read_action(given)
+            if action.agent_id not in bodies:
+                hint = suggestion(action.agent_id, bodies) or f"; the agents are {', '.join(bodies) or 'none'}"
+                raise InvalidActionError(f"unknown agent `{action.agent_id:.100}`{hint}")
+            bodies[action.agent_id] = bodies[action.agent_id].after(action)
+        stage, agents = self._setting.stage, self.scene.agents
+        observations = {agent.id: observe(stage, agent, bodies[agent.id]) for agent in agents}
+        proprioception = {agent.id: bodies[agent.id].proprioception(agent) for agent in agents}
+        return observations, proprioception, replace(self, _bodies=bodies)
+
+    def primary_target(self) -> dict[str, Any] | None:
+        return self._choice.report() if self._choice else None
+
+    def semantic_id_to_label(self) -> dict[int, str]:
+        return episodes.labels([*self._fixed.objects, *self._targets])
+
+    @property
+    def scene(self) -> Scene:
+        """What the world was built from."""
+        return self._fixed.scene
+
+    @property
+    def objects(self) -> tuple[SceneObject, ...]:
+        """What is in the world now, each with its semantic id. An episode's target comes last."""
+        return self._setting.objects
+
+    def with_object(self, thing: SceneObject | Mapping[str, Any]) -> Self:
+        """The world with one more object, which stays through resets. Agents keep their poses."""
+        try:
+            fixed = self._fixed.adding(convert(thing, SceneObject))
+        except ValueError as error:
+            raise SceneError(f"the object: {error}") from None
+        setting = fixed.adding(self._choice.target) if self._choice else fixed
+        return replace(self, _fixed=fixed, _setting=setting)
+
+    def without_objects(self) -> Self:
+        """The world emptied, of its target too until the next reset. Agents keep their poses."""
+        empty = Setting(self.scene, self._fixed.limits)
+        return replace(self, _fixed=empty, _setting=empty, _choice=None)
+
+    def _in_episode(self, episode: int) -> Self:
+        bodies = {agent.id: Body.at_start(agent) for agent in self.scene.agents}
+        choice = episodes.choose(self.scene.episodes, self._targets, episode) if self.scene.episodes else None
+        setting = self._fixed.adding(choice.target) if choice else self._fixed
+        return replace(self, _bodies=bodies, _setting=setting, _choice=choice, episode=episode)
+
+    def __repr__(self) -> str:
+        objects = [thing.name for thing in self.objects]
+        return f"<SceneWorld: episode {self.episode}, agents {list(self._bodies)}, objects {objects}>"
