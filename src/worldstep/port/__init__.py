@@ -1,0 +1,1 @@
+"""A world in a child process: `PortWorld` drives a peer, and `peer.serve` is one."""
