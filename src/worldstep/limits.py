@@ -19,6 +19,7 @@ class Limits:
     setup_seconds: float = 10.0
     idle_seconds: float = 600.0
     sessions: int = 2_000
+    suite_episodes: int = 1_000_000
     sensor_pixels: int = 1 << 24
     texture_pixels: int = 1 << 26
     triangles: int = 5_000_000
