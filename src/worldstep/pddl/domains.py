@@ -1,0 +1,126 @@
+"""Reads a domain's actions and derived predicates, once every name is declared."""
+
+from worldstep.pddl.declarations import declare
+from worldstep.pddl.diagnostics import Fault, counted
+from worldstep.pddl.formulas import ALWAYS, NOTHING, FormulaParser
+from worldstep.pddl.outline import Define
+from worldstep.pddl.reader import Group
+from worldstep.pddl.strata import negative_cycles
+from worldstep.pddl.syntax import ActionSchema, DerivedRule, Domain, Parameter
+from worldstep.pddl.unsupported import refusal
+from worldstep.pddl.vocabulary import Vocabulary, read_name
+
+_ACTION_KEYS = (":parameters", ":vars", ":precondition", ":effect")
+
+
+def read_domain(define: Define, requirements: tuple[str, ...], names: Vocabulary) -> Domain:
+    parser = FormulaParser(names, "domain")
+    derived = _derived_rules(define, parser)
+    actions = _actions(define, parser)
+    domain = Domain(
+        define.name,
+        requirements,
+        names.types,
+        names.constants,
+        names.predicates,
+        names.functions,
+        derived,
+        actions,
+        at=define.at,
+    )
+    for predicate, atom in negative_cycles(domain):
+        names.report.error(
+            f"derived predicates must be stratified, but `{predicate}` depends on itself "
+            f"through the negation of `{atom.predicate}`",
+            atom.at,
+        )
+    return domain
+
+
+def _derived_rules(define: Define, parser: FormulaParser) -> tuple[DerivedRule, ...]:
+    # Heads come first, since a body may use a predicate that only a later head declares.
+    heads = []
+    for section in define.groups(parser.report, ":derived"):
+        with parser.report.recovering("`:derived`"):
+            heads.append((section, *_derived_head(section, parser.names)))
+    rules = []
+    for section, name, parameters in heads:
+        with parser.report.recovering(f"the rule for `{name}`"):
+            rules.append(DerivedRule(name, parameters, parser.condition(section, 2, dict(parameters)), at=section.at))
+    return tuple(rules)
+
+
+def _derived_head(section: Group, names: Vocabulary) -> tuple[str, tuple[Parameter, ...]]:
+    if len(section) != 3:
+        raise section.malformed("(:derived (NAME VARIABLE...) CONDITION)")
+    head = section.group(1, "a predicate and its variables")
+    name = read_name(head, 0, "the name of a predicate", names.report)
+    parameters = names.parameters(head, 1)
+    names.needed.setdefault(":derived-predicates", section.at)
+    if name not in names.predicates:
+        hint = names.report.suggest(name, names.predicates)
+        names.report.warn(f"the derived predicate `{name}` is not in `:predicates`{hint}", head.at)
+        declare(head, "predicate", names.predicates, names)
+    if name not in names.predicates:
+        raise Fault(f"`{name}` is built in, and cannot be derived", head.at)
+    arity = len(names.predicates[name].parameters)
+    if arity != len(parameters):
+        raise Fault(f"`{name}` takes {counted(arity, 'argument')}, found {len(parameters)}", head.at)
+    names.derived.add(name)
+    return name, parameters
+
+
+def _actions(define: Define, parser: FormulaParser) -> tuple[ActionSchema, ...]:
+    report = parser.report
+    actions: dict[tuple[str, int], ActionSchema] = {}
+    for section in define.groups(report, ":action"):
+        try:
+            name = read_name(section, 1, "the name of the action", report)
+            report.context = f"in action `{name}`: "
+            action = _action(section, name, parser)
+            earlier = actions.setdefault((name, len(action.parameters)), action)
+            if earlier is not action:
+                if earlier != action:
+                    raise Fault("another action has the same name and number of parameters", section.where(1))
+                report.warn(f"the action `{name}` is declared twice", section.where(1))
+        except Fault as fault:
+            report.error(fault.message, fault.at)
+        report.context = ""
+    return tuple(actions.values())
+
+
+def _action(section: Group, name: str, parser: FormulaParser) -> ActionSchema:
+    places = _value_places(section, parser)
+    parameters: tuple[Parameter, ...] = ()
+    if ":parameters" in places:
+        parameters = parser.names.parameters(section.group(places[":parameters"], "parameters in parentheses"))
+    if ":vars" in places:
+        variables = section.group(places[":vars"], "variables in parentheses")
+        parameters += parser.names.parameters(variables)
+        if len(dict(parameters)) < len(parameters):
+            raise Fault("`:vars` repeats a parameter", variables.at)
+        parser.report.warn("`:vars` are read as further parameters, which a plan must give too", variables.at)
+    scope = dict(parameters)
+    precondition = parser.condition(section, places[":precondition"], scope) if ":precondition" in places else ALWAYS
+    effect = parser.effect(section, places[":effect"], scope) if ":effect" in places else NOTHING
+    return ActionSchema(name, parameters, precondition, effect, at=section.at)
+
+
+def _value_places(section: Group, parser: FormulaParser) -> dict[str, int]:
+    """For each of the action's keys, the index of its value."""
+    places: dict[str, int] = {}
+    for index in range(2, len(section), 2):
+        key = section[index]
+        if isinstance(key, Group):
+            if not places:
+                raise section.expected(index, "`:parameters`")
+            raise Fault(f"`{section[index - 2]}` takes one list, and this is a second: join them with `and`", key.at)
+        if key not in _ACTION_KEYS:
+            hint = parser.report.suggest(key, _ACTION_KEYS)
+            raise refusal(key, section.where(index)) or Fault(f"unknown key `{key}`{hint}", section.where(index))
+        if key in places:
+            raise Fault(f"`{key}` is given twice", section.where(index))
+        if index + 1 == len(section) or section[index + 1] in _ACTION_KEYS:
+            raise Fault(f"`{key}` has nothing after it: write `()` for none", section.where(index))
+        places[key] = index + 1
+    return places

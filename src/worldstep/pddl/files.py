@@ -1,0 +1,46 @@
+"""Files and strings as sources: decoded, within the size limit, and with one kind of line end."""
+
+from os import PathLike, fspath
+from pathlib import Path
+
+from worldstep.errors import UsageError
+from worldstep.limits import Limits
+from worldstep.pddl.diagnostics import PddlError, diagnose
+from worldstep.pddl.syntax import Position, Source
+
+FilePath = str | PathLike[str]
+
+
+def read_source(path: FilePath, limits: Limits) -> Source:
+    name = fspath(path)
+    try:
+        with Path(name).open("rb") as file:
+            # A pipe has no size to ask for.
+            too_large = Path(name).stat().st_size > limits.file_bytes
+            content = b"" if too_large else file.read(limits.file_bytes + 1)
+    except (OSError, ValueError) as error:
+        if "(define" in name.lower():
+            raise UsageError("expected the path of a file, found PDDL text: `worldstep.parse` takes text") from None
+        raise UsageError(f"cannot read {name}: {getattr(error, 'strerror', error)}") from None
+    if too_large or len(content) > limits.file_bytes:
+        raise limits.refusal("file_bytes", f"{name} has too many bytes")
+    return text_source(name, content.decode("utf-8-sig", errors="replace"), limits)
+
+
+def text_source(name: str, text: str, limits: Limits) -> Source:
+    if not isinstance(text, str):
+        raise UsageError(f"expected PDDL text, found a {type(text).__name__}: `worldstep.load` takes paths")
+    if len(text) > limits.file_bytes:
+        raise limits.refusal("file_bytes", f"{name} has too many bytes")
+    if "\0" in text[:4]:
+        message = "this is not UTF-8 text (it looks like UTF-16): save it as UTF-8"
+        raise PddlError([diagnose("error", message, Position(Source(name, ""), 0))])
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not text.isascii():
+        from unicodedata import normalize
+
+        # The dotted I is the one letter that grows in lower case, which would shift every later position.
+        # Joining two files leaves a byte-order mark in the middle.
+        text = normalize("NFC", text).replace("\u0130", "i\u0307").replace("\ufeff", "")
+    return Source(name, text)

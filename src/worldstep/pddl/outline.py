@@ -1,0 +1,143 @@
+"""Cuts a file into its definitions and their sections.
+
+The cuts are made at the section keywords, not by matching parentheses. A missing or extra parenthesis therefore spoils
+only its own section, and is reported there.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from worldstep.pddl.diagnostics import Fault, Report
+from worldstep.pddl.parentheses import closed_early, left_open
+from worldstep.pddl.reader import WORD, Group, Reader
+from worldstep.pddl.syntax import Position
+
+DOMAIN_SECTIONS = (":requirements", ":types", ":constants", ":predicates", ":functions", ":derived", ":action")
+FAILURE_SECTIONS = (":fails", ":fail")
+REVEAL_SECTIONS = (":reveals", ":reveal")
+PROBLEM_SECTIONS = (
+    *(":domain", ":requirements", ":objects", ":init", ":goal", ":goals", ":goal-reward", ":metric", ":hidden"),
+    *FAILURE_SECTIONS,
+    *REVEAL_SECTIONS,
+)
+_SECTIONS = frozenset((*DOMAIN_SECTIONS, *PROBLEM_SECTIONS))
+
+_DEFINE = re.compile(r"\(\s*define\s*(?=\()")
+_HEADER = re.compile(r"\(\s*(domain|problem)\s([^()]*)\)")
+_KEYWORD = re.compile(r"\(\s*(:[^\s()?]*)")
+_LISP_PACKAGE = re.compile(r"\s*(\(\s*in-package\s[^()]*\))")
+_VISIBLE = re.compile(r"\S")
+
+
+class Section(NamedTuple):
+    """The text from a section's `(` up to the next section, or up to the `)` of the `define` if it is the last."""
+
+    keyword: str
+    reader: Reader
+    start: int
+    end: int
+    last: bool
+
+    @property
+    def at(self) -> Position:
+        return self.reader.at(self.start)
+
+    def read(self) -> Group:
+        group, after = self.reader.read(self.start, self.end)
+        if after is None:
+            raise left_open(group, self.last)
+        if stray := _VISIBLE.search(self.reader.text, after, self.end):
+            raise closed_early(group, self.reader, after - 1, stray.start())
+        return group
+
+
+class Define(NamedTuple):
+    kind: str  # "domain" or "problem"
+    name: str
+    at: Position
+    sections: list[Section]
+
+    def named(self, *keywords: str) -> list[Section]:
+        return [section for section in self.sections if section.keyword in keywords]
+
+    def groups(self, report: Report, *keywords: str) -> Iterator[Group]:
+        """The sections with these keywords, but for those whose parentheses do not match, which are reported."""
+        for section in self.named(*keywords):
+            try:
+                yield section.read()
+            except Fault as fault:
+                report.error(fault.message, fault.at)
+
+
+def outline(reader: Reader, report: Report) -> list[Define]:
+    text = reader.text
+    openings = list(_DEFINE.finditer(text))
+    start = 0
+    if package := _LISP_PACKAGE.match(text):
+        report.warn("`in-package` is Lisp, not PDDL, and is skipped", reader.at(package.start(1)))
+        start = package.end()
+    with report.recovering():
+        _expect_nothing(reader, start, openings[0].start() if openings else len(text), "`(define (domain NAME) ...)`")
+    if not openings and not report.failed:
+        report.error("expected `(define ...)`, but there is nothing here besides comments and space", reader.at(0))
+
+    defines = []
+    for opening, following in pairwise([*openings, None]):
+        assert opening is not None
+        with report.recovering():
+            defines.append(_define(reader, opening, following.start() if following else len(text), report))
+    return defines
+
+
+def _define(reader: Reader, opening: re.Match[str], end: int, report: Report) -> Define:
+    header = _HEADER.match(reader.text, opening.end(), end)
+    if header is None or not header[2].split():
+        raise Fault("expected `(domain NAME)` or `(problem NAME)` after `define`", reader.at(opening.end()))
+    name = "-".join(header[2].split())
+    if name != header[2].strip():
+        report.warn(f"a name is one word, so this is read as `{name}`", reader.at(header.start(2)))
+    at = reader.at(opening.start())
+    cuts = list(_cuts(reader, header.end(), end))
+    closing = reader.text.rfind(")", cuts[-1][1] if cuts else header.end(), end)
+    with report.recovering():
+        if closing < 0:
+            closing = end
+            raise Fault("this `(define` is never closed: the file ends too soon", at)
+        if reader.surplus(opening.start(), end) <= 0:
+            _expect_nothing(reader, closing + 1, end, "nothing after the `)` that closes `(define`")
+    with report.recovering():
+        _expect_nothing(reader, header.end(), cuts[0][1] if cuts else closing, "a section, such as `(:requirements`")
+    ends = [*(start for _, start in cuts[1:]), closing]
+    sections = [
+        Section(keyword, reader, start, stop, stop == closing)
+        for (keyword, start), stop in zip(cuts, ends, strict=False)
+    ]
+    return Define(header[1], name, at, sections)
+
+
+def _cuts(reader: Reader, start: int, end: int) -> Iterator[tuple[str, int]]:
+    current = ""
+    depth = 0
+    for match in _KEYWORD.finditer(reader.text, start, end):
+        keyword = match[1]
+        if keyword not in _SECTIONS or (keyword == ":action" and current in FAILURE_SECTIONS):
+            # It may belong to the section that it is in, and only the parentheses can tell.
+            depth += reader.surplus(start, match.start())
+            start = match.start()
+            if depth > 0:
+                continue
+        current, start, depth = keyword, match.start(), 0
+        yield keyword, start
+
+
+def _expect_nothing(reader: Reader, start: int, end: int, expected: str) -> None:
+    if stray := _VISIBLE.search(reader.text, start, end):
+        if stray[0] == "(":
+            reader.read(stray.start(), end)  # past the nesting limit, that is the thing to say
+        word = WORD.search(reader.text, stray.start(), end)
+        found = reader.source.text[stray.start() : word.end() if word and stray[0] != ")" else stray.end()]
+        raise Fault(f"expected {expected}, found `{' '.join(found[:40].split())}`", reader.at(stray.start()))

@@ -1,0 +1,131 @@
+"""The text that an agent is given: the task, less what it must find out for itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from fractions import Fraction
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from worldstep.errors import UsageError
+from worldstep.pddl import syntax as s
+from worldstep.pddl.printer import print_domain, print_effect, print_problem
+from worldstep.pddl.requirements import FAILURES_FLAG, KNOWN_FLAGS, REVEALS_FLAG
+
+if TYPE_CHECKING:
+    from worldstep.pddl.loading import Definition
+
+Style = Literal["spec", "pddlsim"]
+
+
+class ProblemText(NamedTuple):
+    domain: str
+    problem: str
+
+
+def agent_text(
+    definition: Definition, *, show_reveals: bool = False, show_failures: bool = False, style: Style = "spec"
+) -> ProblemText:
+    if style not in ("spec", "pddlsim"):
+        raise UsageError(f"the style is `spec` or `pddlsim`, found `{style}`")
+    # An unknown flag goes too: it may be a guess at the name of one of these.
+    shown = KNOWN_FLAGS - {"" if show_failures else FAILURES_FLAG, "" if show_reveals else REVEALS_FLAG}
+    domain, problem = definition.domain, definition.problem
+    domain = replace(domain, requirements=tuple(flag for flag in domain.requirements if flag in shown))
+    problem = replace(
+        _without_hidden(problem) if problem.hidden else problem,
+        requirements=tuple(flag for flag in problem.requirements if flag in shown),
+        failures=problem.failures if show_failures else (),
+        reveals=problem.reveals if show_reveals else (),
+    )
+    if style == "pddlsim":
+        from worldstep.pddl.pddlsim_style import restyle
+
+        domain, problem = restyle(domain, problem)
+    return ProblemText(print_domain(domain), print_problem(problem))
+
+
+class _Patterns:
+    """The atoms that `:hidden` entries match, whatever their `:unless` says."""
+
+    def __init__(self, entries: Iterable[s.Hidden]) -> None:
+        self._ground: dict[str, set[tuple[str, ...]]] = {}
+        self._open: dict[str, set[tuple[str, ...]]] = {}
+        for entry in entries:
+            table = self._open if _has_variable(entry.atom.terms) else self._ground
+            table.setdefault(entry.atom.predicate, set()).add(entry.atom.terms)
+
+    def match(self, predicate: str, terms: tuple[str, ...]) -> bool:
+        """An atom with variables matches if any of its instances might."""
+        ground = self._ground.get(predicate, ())
+        return (
+            terms in ground
+            or any(_might_match(pattern, terms) for pattern in self._open.get(predicate, ()))
+            or (bool(ground) and _has_variable(terms) and any(_might_match(pattern, terms) for pattern in ground))
+        )
+
+
+def _has_variable(terms: tuple[str, ...]) -> bool:
+    return any(term[0] == "?" for term in terms)
+
+
+def _might_match(pattern: tuple[str, ...], terms: tuple[str, ...]) -> bool:
+    bound: dict[str, str] = {}
+    return all(
+        term[0] == "?" or term == (bound.setdefault(wanted, term) if wanted[0] == "?" else wanted)
+        for wanted, term in zip(pattern, terms, strict=True)
+    )
+
+
+def _without_hidden(problem: s.Problem) -> s.Problem:
+    """What is left is sorted, since a file's order can follow what it hides: mined cells first, say."""
+    hidden = _Patterns(problem.hidden)
+    facts = {fact for fact in problem.facts if not hidden.match(fact[0], fact[1:])}
+    random = []
+    for effect in _visible_parts(s.AllOf(problem.random_init), hidden):
+        if isinstance(effect, s.SetAtom) and effect.value:
+            facts.add((effect.atom.predicate, *effect.atom.terms))
+        else:
+            # `:init` takes these three kinds only.
+            random.append(effect if isinstance(effect, s.Probabilistic | s.OneOf | s.ForEach) else s.OneOf((effect,)))
+    return replace(
+        problem,
+        objects=dict(sorted(problem.objects.items(), key=lambda item: (item[1], item[0]))),
+        facts=tuple(sorted(facts)),
+        values=dict(sorted(problem.values.items())),
+        random_init=tuple(random),
+        hidden=(),
+    )
+
+
+def _visible_parts(effect: s.Effect, hidden: _Patterns) -> list[s.Effect]:
+    """The effect on visible atoms, as conjuncts in a normal form that keeps no trace of where the others stood."""
+    match effect:
+        case s.SetAtom():
+            return [] if hidden.match(effect.atom.predicate, effect.atom.terms) else [effect]
+        case s.AllOf():
+            return sorted([kept for part in effect.parts for kept in _visible_parts(part, hidden)], key=print_effect)
+        case s.When() | s.ForEach():
+            parts = _visible_parts(effect.effect, hidden)
+            return [replace(effect, effect=_joined(parts))] if parts else []
+        case s.Probabilistic():
+            return _visible_choice(effect.branches, hidden)
+        case s.OneOf():
+            return _visible_choice([(Fraction(1, len(effect.branches)), each) for each in effect.branches], hidden)
+        case s.Update():
+            return [effect]
+
+
+def _visible_choice(branches: Iterable[tuple[Fraction, s.Effect]], hidden: _Patterns) -> list[s.Effect]:
+    chances: dict[tuple[s.Effect, ...], Fraction] = {}
+    for probability, branch in branches:
+        if probability and (parts := tuple(_visible_parts(branch, hidden))):
+            chances[parts] = min(chances.get(parts, Fraction(0)) + probability, Fraction(1))
+    if list(chances.values()) in ([], [1]):
+        return [part for parts in chances for part in parts]
+    merged = [(probability, _joined(list(parts))) for parts, probability in chances.items()]
+    return [s.Probabilistic(tuple(sorted(merged, key=lambda branch: print_effect(branch[1]))))]
+
+
+def _joined(parts: list[s.Effect]) -> s.Effect:
+    return parts[0] if len(parts) == 1 else s.AllOf(tuple(parts))

@@ -1,0 +1,192 @@
+"""Reads atoms, fluents and numeric expressions, and checks their names, arities and types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Literal, cast
+
+from worldstep.pddl.declarations import warn_of_question_mark
+from worldstep.pddl.diagnostics import Fault, counted
+from worldstep.pddl.numerals import is_number, read_number
+from worldstep.pddl.reader import Group, lone_word, quoted
+from worldstep.pddl.syntax import (
+    REWARD,
+    TOTAL_COST,
+    TOTAL_TIME,
+    Arithmetic,
+    Atom,
+    Expression,
+    Fluent,
+    Number,
+    Parameter,
+)
+from worldstep.pddl.unsupported import object_fluent, refusal
+from worldstep.pddl.vocabulary import Types, Vocabulary, spell_types
+
+Scope = Mapping[str, Types]
+Place = Literal["domain", "init", "goal", "rule", "metric"]
+
+CONDITION_WORDS = ("and", "or", "not", "imply", "exists", "forall", "=", "<", "<=", ">", ">=")
+EFFECT_WORDS = ("when", "probabilistic", "oneof", "assign", "increase", "decrease", "scale-up", "scale-down")
+_BUILT_IN_FLAGS = {TOTAL_COST: ":action-costs", REWARD: ":rewards"}
+
+
+class TermParser:
+    """`place` is where the text stands, which settles what names it may use."""
+
+    def __init__(self, names: Vocabulary, place: Place) -> None:
+        self.names = names
+        self.report = names.report
+        self.place = place
+        self._objects = names.constants if place == "domain" else names.objects
+        self._fitting: set[tuple[bool, Types, Types]] = set()
+        self._hints: dict[tuple[str, str], str] = {}
+
+    def as_group(self, parent: Group, index: int, what: str) -> Group:
+        """The item at `index`. A bare predicate or function stands for itself in parentheses."""
+        item = parent[index] if index < len(parent) else ""
+        if isinstance(item, Group):
+            return item
+        if item in self.names.predicates or self.is_function(item):
+            return lone_word(item, parent.where(index))
+        if item in (":precondition", ":effect") and parent.head != ":action":
+            raise Fault(f"unclosed parenthesis: `({parent.head}` needs a `)` before `{item}`", parent.at)
+        raise (refusal(item, parent.where(index)) if item else None) or parent.expected(index, what)
+
+    def is_function(self, name: str) -> bool:
+        return name in self.names.functions or name in _BUILT_IN_FLAGS or name == TOTAL_TIME
+
+    def atom(self, group: Group, scope: Scope) -> Atom:
+        name = group.head
+        declaration = self.names.predicates.get(name)
+        if declaration is None:
+            raise self._not_a_predicate(group)
+        return Atom(name, self.terms(group, declaration.parameters, scope), at=group.at)
+
+    def _not_a_predicate(self, group: Group) -> Fault:
+        name = group.head
+        if not name:
+            hint = ": join several with `and`" if len(group) > 1 else ""
+            return Fault(f"expected a name after `(`, found {quoted(group)}{hint}", group.at)
+        if fault := refusal(name, group.at) or self._temporal(group):
+            return fault
+        if name in CONDITION_WORDS or name in EFFECT_WORDS:
+            return Fault(f"`{name}` cannot be used here: {quoted(group)}", group.at)
+        if self.is_function(name):
+            return Fault(f"`{name}` is a function, not a predicate", group.where(0))
+        nested = any(isinstance(item, Group) for item in group)
+        known = CONDITION_WORDS + EFFECT_WORDS if nested else self.names.predicates
+        return self._unknown("keyword" if nested else "predicate", known, group)
+
+    def _unknown(self, kind: str, known: Iterable[str], group: Group) -> Fault:
+        key = (kind, group.head)
+        if key not in self._hints:
+            self._hints[key] = self.report.suggest(group.head, known)
+        return Fault(f"unknown {kind} `{group.head}`{self._hints[key]}", group.where(0))
+
+    def _temporal(self, group: Group) -> Fault | None:
+        if len(group) != 3 or isinstance(group[2], str) or not isinstance(group[1], str):
+            return None
+        return refusal(f"{group.head} {'TIME' if is_number(group[1]) else group[1]}", group.at)
+
+    def terms(self, group: Group, parameters: Sequence[Parameter], scope: Scope) -> tuple[str, ...]:
+        """The arguments that follow the name at the head of `group`."""
+        if len(group) != len(parameters) + 1:
+            raise (
+                self._temporal(group)
+                or (refusal(group.head, group.at) if any(isinstance(item, Group) for item in group) else None)
+                or Fault(
+                    f"`{group[0]}` takes {counted(len(parameters), 'argument')}, found {len(group) - 1}: "
+                    f"{quoted(group)}",
+                    group.at,
+                )
+            )
+        if not parameters:
+            return ()
+        terms = []
+        for index, (_, wanted) in enumerate(parameters, 1):
+            term, types = self.term(group, index, scope)
+            if types != wanted and (term[0] == "?", types, wanted) not in self._fitting:
+                self._check_type(term, types, wanted, group, index)
+            terms.append(term)
+        return tuple(terms)
+
+    def term(self, group: Group, index: int, scope: Scope) -> tuple[str, Types]:
+        """An object or a variable, with its types. One that is unknown is reported, and has none."""
+        term = group[index]
+        if isinstance(term, Group):
+            if self.is_function(term.head):
+                raise object_fluent(f"{quoted(term)} is used as an object", term.at)
+            raise self._temporal(group) or group.expected(index, "an object or a variable")
+        types = scope.get(term) or self._objects.get(term)
+        if types is not None:
+            return term, types
+        objects = self.names.objects
+        if term[0] == "?" and self.place in ("init", "goal") and term[1:] in objects:
+            warn_of_question_mark(term, group, index, self.names)
+            return term[1:], objects[term[1:]]
+        if term in objects:
+            if self.report.is_new("borrowed", term):
+                message = f"the domain uses `{term}`, which only the problem declares: it belongs in `:constants`"
+                self.report.warn(message, group.where(index))
+            return term, objects[term]
+        if self.report.is_new(self.report.context, "term", term):
+            self.report.error(self._unknown_term(term, scope), group.where(index))
+        return term, ()
+
+    def _unknown_term(self, term: str, scope: Scope) -> str:
+        if term[0] == "?":
+            return f"unknown variable `{term}`{self.report.suggest(term, scope)}"
+        if f"?{term}" in scope:
+            return f"unknown object `{term}`; did you mean `?{term}`?"
+        home = ":constants" if self.place == "domain" else ":objects"
+        return f"unknown object `{term}`{self.report.suggest(term, self._objects) or f': declare it in `{home}`'}"
+
+    def _check_type(self, term: str, types: Types, wanted: Types, group: Group, index: int) -> None:
+        """A variable fits if some object could have both types."""
+        variable = term[0] == "?"
+        if not types or not self.names.subtypes(wanted).isdisjoint(self.names.subtypes(types) if variable else types):
+            self._fitting.add((variable, types, wanted))
+        elif self.report.is_new("mistyped", group.head, index, types):
+            self.report.warn(
+                f"argument {index} of `{group.head}` should be of type {spell_types(wanted)}, "
+                f"but `{term}` is of type {spell_types(types)}",
+                group.where(index),
+            )
+
+    def fluent(self, group: Group, scope: Scope) -> Fluent:
+        name = group.head
+        if declaration := self.names.functions.get(name):
+            return Fluent(name, self.terms(group, declaration.parameters, scope), at=group.at)
+        if name in _BUILT_IN_FLAGS:
+            self.names.needed.setdefault(_BUILT_IN_FLAGS[name], group.at)
+        elif name != TOTAL_TIME:
+            raise refusal(name, group.at) or self._not_a_function(group)
+        elif self.place != "metric":
+            raise Fault(f"`{TOTAL_TIME}` can be used in the metric only", group.at)
+        return Fluent(name, self.terms(group, (), scope), at=group.at)
+
+    def _not_a_function(self, group: Group) -> Fault:
+        name = group.head
+        if not name or is_number(name):
+            return Fault(f"expected a function and its arguments, found {quoted(group)}", group.at)
+        if name in self.names.predicates:
+            return Fault(f"`{name}` is a predicate, not a function", group.where(0))
+        return self._unknown("function", chain(_BUILT_IN_FLAGS, self.names.functions), group)
+
+    def expression(self, parent: Group, index: int, scope: Scope) -> Expression:
+        item = parent[index]
+        if isinstance(item, str):
+            if is_number(item):
+                return Number(read_number(parent, index), at=parent.at)
+            if not self.is_function(item) and (item in scope or item in self.names.objects):
+                raise object_fluent(f"`{item}` is an object, not a number", parent.where(index))
+        group = self.as_group(parent, index, "a number or a numeric expression")
+        operator = group.head
+        if operator not in ("+", "-", "*", "/"):
+            return self.fluent(group, scope)
+        if len(group) < (2 if operator == "-" else 3):
+            raise group.malformed(f"({operator} EXPRESSION EXPRESSION)")
+        operands = [self.expression(group, place, scope) for place in range(1, len(group))]
+        return Arithmetic(cast("Literal['+', '-', '*', '/']", operator), tuple(operands), at=group.at)
