@@ -22,6 +22,7 @@ class Limits:
     suite_episodes: int = 1_000_000
     sensor_pixels: int = 1 << 24
     texture_pixels: int = 1 << 26
+    picture_pixels: int = 1 << 30
     triangles: int = 5_000_000
     mesh_cache_bytes: int = 2048 * MIB
 
