@@ -32,13 +32,15 @@ class Read:
     terms: tuple[Term, ...]
 
 
+Operator = Literal["+", "-", "*", "/"]
+
+
 @dataclass(frozen=True, slots=True)
 class Operation:
-    """Division by zero is undefined."""
+    """Folds two or more operands from the left. Division by zero is undefined."""
 
-    operator: Literal["+", "-", "*", "/"]
-    left: Expression
-    right: Expression
+    operator: Operator
+    operands: tuple[Expression, ...]
 
 
 Expression = float | Read | Operation
@@ -162,6 +164,10 @@ class Phase:
     repeat: bool = False
 
 
+# The parts of a condition as it was written, each with its translation: to say which are false.
+Conjuncts = tuple[tuple["syntax.Condition", Condition], ...]
+
+
 @dataclass(frozen=True, slots=True)
 class Schema:
     name: str
@@ -170,7 +176,7 @@ class Schema:
     listed: Condition  # whether the agent is shown it; implies the precondition, and is it where nothing is hidden
     stages: tuple[Stage, ...]
     source: syntax.ActionSchema
-    conjuncts: tuple[tuple[syntax.Condition, Condition], ...]  # the written precondition, to explain a refusal
+    conjuncts: Conjuncts
 
 
 @dataclass(frozen=True, slots=True)
@@ -227,14 +233,16 @@ class Core:
     rows: tuple[list[Row], ...]  # for each predicate, the atoms that the problem lists
     static_atoms: frozenset[int]
     static_values: Mapping[int, float]
-    initial_atoms: frozenset[int]  # those that are not static, before `strata` and `start` have run
+    initial_atoms: frozenset[int]  # those that are not static, before `strata`, `scatter` and `start` have run
     initial_values: Mapping[int, float]
 
     strata: tuple[Stratum, ...]  # in the order of evaluation
-    start: tuple[Phase, ...]  # run as step 0 of each episode
+    scatter: Stage  # the random part of the initial state
+    start: tuple[Phase, ...]  # run after `scatter`; both are step 0 of an episode
     after: tuple[Phase, ...]  # run after the stages of each action, in the same step
     signals: tuple[tuple[Literal["failure", "reveal"], int], ...]
     goals: tuple[Condition, ...]
+    goal_conjuncts: tuple[Conjuncts, ...]
     solved: Condition
 
     metric: Expression | None

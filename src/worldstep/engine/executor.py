@@ -23,11 +23,11 @@ class Executor(Protocol):
     def step(self, action: Action) -> bool:
         """Takes an action, spelt as listed. False, with nothing changed, if it is unknown or inapplicable."""
 
-    def applicable(self) -> Sequence[Action]:
-        """The listed actions, in order. The sequence stays valid after later steps."""
+    def applicable(self, most: int) -> Sequence[Action]:
+        """The listed actions, in order, valid after later steps too. Past `most`, raises `ListingTooLongError`."""
 
-    def listed_keys(self) -> list[int]:
-        """The keys of `applicable()`."""
+    def listed_keys(self, most: int) -> list[int]:
+        """The keys of `applicable`."""
 
     def solved(self) -> bool: ...
 

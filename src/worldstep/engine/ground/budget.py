@@ -1,0 +1,43 @@
+"""How much work grounding may do, and its progress meanwhile."""
+
+import sys
+from collections.abc import Sized
+from time import monotonic
+
+from worldstep.limits import Limits
+
+# Work is counted in turns of a join and cells of a table. Each takes about a tenth of a microsecond.
+WORK_PER_SECOND = 10_000_000
+WORK_PER_ACTION = 20
+CHECK_EVERY = 50_000
+QUIET_SECONDS = 2.0
+
+
+class Budget:
+    def __init__(self, limits: Limits, work: int | None = None, show_progress: bool = True) -> None:
+        self._limits = limits
+        self._most = min(work or sys.maxsize, max(limits.ground_actions * WORK_PER_ACTION, WORK_PER_SECOND))
+        self._spent = 0
+        self._next_check = 0
+        self._next_report = monotonic() + QUIET_SECONDS if show_progress else float("inf")
+        self.final = work is None or self._most < work  # whether more time would not help
+        self.actions: Sized = ()
+
+    def spend(self, work: int) -> None:
+        self._spent += work
+        if self._spent >= self._next_check:
+            self.check()
+
+    def check(self) -> None:
+        self._next_check = self._spent + CHECK_EVERY
+        if len(self.actions) > self._limits.ground_actions:
+            self.final = True
+            raise self._limits.refusal("ground_actions", "the task has too many ground actions, so it must stay lifted")
+        if self._spent > self._most:
+            raise self._limits.refusal(
+                "ground_actions",
+                "grounding takes more work than its limit on actions allows, so the task must stay lifted",
+            )
+        if monotonic() > self._next_report:
+            self._next_report = monotonic() + QUIET_SECONDS
+            print(f"grounding: {len(self.actions):,} actions so far", file=sys.stderr)

@@ -1,0 +1,131 @@
+"""One state of a task, stepped by its generated code."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from math import nan
+from time import perf_counter
+from typing import Self
+
+from worldstep.engine.core import Row
+from worldstep.engine.items import Action
+from worldstep.engine.lifted.indexes import Store
+from worldstep.engine.lifted.program import Program
+from worldstep.engine.listing import Listing, ListingTooLongError
+
+
+class LiftedExecutor(Store):
+    __slots__ = ("_derived", "_program", "episode_key", "fired", "steps")
+
+    def __init__(self, program: Program) -> None:
+        super().__init__(program.indexes)
+        self._program = program
+        self._derived: list[set[int] | None] = [None] * len(program.strata)
+        self.episode_key = 0
+        self.steps = 0
+        self.fired: list[int] = []
+
+    def start(self, episode_key: int) -> None:
+        core = self._program.core
+        self.start_from(core.initial_atoms, core.initial_values, episode_key, scatter=True)
+
+    def start_from(self, atoms: frozenset[int], values: Mapping[int, float], episode_key: int, scatter: bool) -> None:
+        """Sets an episode up in a state that has no derived or internal atoms yet."""
+        program = self._program
+        self.load(atoms, values, episode_key, 0)
+        self.derive(range(len(program.strata)))
+        if scatter:
+            program.scatter(self, self.true, self.lookup, self.numbers)
+        program.start(self, self.true, self.lookup, self.numbers)
+
+    def load(self, atoms: frozenset[int], values: Mapping[int, float], episode_key: int, steps: int) -> None:
+        self.commit(self.true - atoms, atoms - self.true)
+        self.numbers = dict(values)
+        self._derived = [None] * len(self._derived)
+        self.episode_key, self.steps, self.fired = episode_key, steps, []
+
+    def copy(self, episode_key: int) -> Self:
+        twin = type(self)(self._program)
+        twin.true.update(self.true)
+        twin.buckets.update({slot: members.copy() for slot, members in self.buckets.items() if members})
+        twin.numbers.update(self.numbers)
+        twin.episode_key, twin.steps, twin.fired = episode_key, self.steps, self.fired.copy()
+        return twin
+
+    def step(self, action: Action) -> bool:
+        move = self._program.moves[action]
+        return move is not None and move[0](self, self.true, self.lookup, self.numbers, move[1])
+
+    def applicable(self, most: int) -> Sequence[Action]:
+        listing = Listing()
+        listing.numbers = self.listed_keys(most)
+        listing.actions = self._program.vocabulary.actions
+        return listing
+
+    def listed_keys(self, most: int) -> list[int]:
+        began = perf_counter()
+        program, true, lookup, numbers = self._program, self.true, self.lookup, self.numbers
+        keys: list[int] = []
+        for lister in program.listers:
+            lister(true, lookup, numbers, keys, most)
+        if program.gates:
+            for gate in program.gate_atoms & true:
+                for required, forbidden, key, build in program.gates[gate]:
+                    if required <= true and true.isdisjoint(forbidden):
+                        if build is None:
+                            keys.append(key)
+                        else:
+                            build()(true, lookup, numbers, keys, most)
+        if len(keys) > most:
+            raise ListingTooLongError
+        keys.sort()
+        program.busy_seconds += perf_counter() - began
+        return keys
+
+    def solved(self) -> bool:
+        solved: bool = self._program.solved(self.true, self.lookup, self.numbers)
+        return solved
+
+    def goals(self) -> Sequence[bool]:
+        goals: list[bool] = self._program.goals(self.true, self.lookup, self.numbers)
+        return goals
+
+    def signals(self) -> Sequence[int]:
+        return self.fired
+
+    def atoms(self) -> frozenset[int]:
+        return frozenset(self.true)
+
+    def visible_atoms(self) -> Collection[int]:
+        program, true = self._program, self.true
+        visible = true - program.vocabulary.internal_atoms
+        split = program.core.atom_keys.split
+        for span, is_visible in program.hidden:
+            own = [key for key in visible if key in span]
+            visible.difference_update([k for k in own if not is_visible(true, self.lookup, self.numbers, *split(k)[1])])
+        return visible
+
+    def values(self) -> dict[int, float]:
+        return {key: value for key, value in self.numbers.items() if value == value}
+
+    def value(self, key: int) -> float:
+        return self.numbers.get(key, nan)
+
+    def write(self, writes: Iterable[tuple[int, float, bool]]) -> None:
+        numbers = self.numbers
+        for key, value, increase in writes:
+            numbers[key] = numbers.get(key, nan) + value if increase else value
+
+    def derive(self, strata: Iterable[int]) -> None:
+        for index in strata:
+            old, new = self._derived[index], set[int]()
+            if old is None:
+                core = self._program.core
+                spans = [core.atom_keys.spans[predicate] for predicate in core.strata[index].predicates]
+                old = {key for span in spans for key in self.true if key in span}
+            self.commit(old, ())
+
+            def admit(_: int, atoms: dict[int, Row], new: set[int] = new) -> None:
+                new.update(atoms)
+                self.commit((), atoms)
+
+            self._program.strata[index].run(self, admit)
+            self._derived[index] = new

@@ -1,0 +1,125 @@
+"""Runs clauses to their least fixpoint, joining each new atom only once. Serves derived rules and the grounder."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+from worldstep.engine.core import TRUE, And, Atom, Condition, Exists, Or, Row, Term, Variable
+from worldstep.engine.lifted.indexes import Store
+from worldstep.engine.lifted.joins import Joins
+from worldstep.engine.lifted.source import STATE, Function, Generated, name_of, names_of
+from worldstep.engine.logic import conjoin, disjuncts, predicates_of
+
+Pending = defaultdict[int, dict[int, Row]]
+
+
+class Clause(NamedTuple):
+    """Wherever `body` holds, so do `heads`, and the key `offset + sum(term * stride)` of `noted` is collected."""
+
+    variables: tuple[Variable, ...]
+    body: Condition
+    heads: tuple[Atom, ...]
+    noted: tuple[int, tuple[Term, ...], tuple[int, ...]] | None = None
+
+
+class Trigger(NamedTuple):
+    """What else must hold for a new atom of `predicate` to satisfy a condition. With no `seed`: the whole condition."""
+
+    predicate: int
+    seed: Atom | None
+    variables: tuple[Variable, ...]
+    rest: Condition
+
+
+class Fixpoint:
+    def __init__(self, joins: Joins, clauses: Sequence[Clause]) -> None:
+        self._joins = joins
+        growing = {head.predicate for clause in clauses for head in clause.heads}
+        self._openings: list[Callable[[], Generated]] = [cache(partial(self._opening, clause)) for clause in clauses]
+        self._triggers: defaultdict[int, list[Callable[[], Generated]]] = defaultdict(list)
+        for clause in clauses:
+            for trigger in _triggers(clause.body, growing):
+                self._triggers[trigger.predicate].append(cache(partial(self._trigger, clause, trigger)))
+
+    def compile(self) -> None:
+        """Compiles now what `run` would compile on the way, and so registers every index."""
+        for build in (*self._openings, *(build for builds in self._triggers.values() for build in builds)):
+            build()
+
+    def run(
+        self,
+        store: Store,
+        admit: Callable[[int, dict[int, Row]], object],
+        noted: set[int] | None = None,
+        before_each_join: Callable[[], object] = lambda: None,
+    ) -> None:
+        """`admit` takes a predicate and new atoms of it, and must put them into the store."""
+        pending: Pending = defaultdict(dict)
+        state = store.true, store.lookup, store.numbers
+        for build in self._openings:
+            opening = build()
+            before_each_join()
+            opening(*state, pending, noted)
+        while pending:
+            predicate = next(iter(pending))
+            if atoms := pending.pop(predicate):
+                admit(predicate, atoms)
+                for build in self._triggers.get(predicate, ()):
+                    trigger = build()
+                    before_each_join()
+                    trigger(*state, pending, noted, atoms.values())
+
+    def _opening(self, clause: Clause) -> Generated:
+        out = self._joins.module.function(f"{STATE}, pending, noted")
+        for part in disjuncts(clause.body):
+            mark, variables = out.mark(), clause.variables
+            while isinstance(part, Exists) and part.positive:
+                variables, part = variables + part.variables, part.body
+            self._joins.join(out, variables, part, {})
+            self._conclude(out, clause)
+            out.close(mark)
+        return self._joins.module.finish(out)()
+
+    def _trigger(self, clause: Clause, trigger: Trigger) -> Generated:
+        out = self._joins.module.function(f"{STATE}, pending, noted, rows")
+        variables = clause.variables + trigger.variables
+        seed = trigger.seed.terms if trigger.seed else ()
+        domains = self._joins.planner.domains([each for each in variables if each.term in seed], {})
+        if seed:
+            names, checks = [], []
+            for place, term in enumerate(seed):
+                first = term < 0 and seed.index(term) == place
+                names.append(name_of(term) if first else out.temporary())
+                allowed = f"in {self._joins.module.constant(domains[term])}" if first else f"== {name_of(term)}"
+                checks.append(f"{names[-1]} {allowed}")
+            out.open_loop(f"for {', '.join(names)}, in rows", ())
+            out.open(f"if {' and '.join(checks)}")
+        self._joins.join(out, [each for each in variables if each.term not in seed], trigger.rest, domains)
+        self._conclude(out, clause)
+        return self._joins.module.finish(out)()
+
+    def _conclude(self, out: Function, clause: Clause) -> None:
+        out.line(f"noted.add({out.linear(*clause.noted)})" if clause.noted else "pass")
+        for head in clause.heads:
+            key = self._joins.atom_key(out, head.predicate, head.terms)
+            out.line(f"if (k := {key}) not in S: pending[{head.predicate}][k] = ({names_of(head.terms)})")
+
+
+def _triggers(condition: Condition, growing: set[int]) -> Iterator[Trigger]:
+    if isinstance(condition, Atom) and condition.predicate in growing:
+        yield Trigger(condition.predicate, condition, (), TRUE)
+    elif isinstance(condition, Or):
+        for part in condition.parts:
+            yield from _triggers(part, growing)
+    elif isinstance(condition, And):
+        for place, part in enumerate(condition.parts):
+            for trigger in _triggers(part, growing):
+                others = (*condition.parts[:place], trigger.rest, *condition.parts[place + 1 :])
+                yield trigger._replace(rest=conjoin(others))
+    elif isinstance(condition, Exists) and condition.positive:
+        for trigger in _triggers(condition.body, growing):
+            yield trigger._replace(variables=condition.variables + trigger.variables)
+    elif isinstance(condition, Exists):
+        for predicate in sorted(predicates_of(condition) & growing):
+            yield Trigger(predicate, None, (), condition)

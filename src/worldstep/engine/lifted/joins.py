@@ -1,0 +1,188 @@
+"""Writes conditions as Python: tests of bound variables, and nested loops that find unbound ones."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from worldstep.engine.core import (
+    TOLERANCE,
+    And,
+    Atom,
+    Compare,
+    Condition,
+    Core,
+    Exists,
+    Expression,
+    Or,
+    Read,
+    Same,
+    Term,
+    Variable,
+)
+from worldstep.engine.lifted.indexes import Indexes, Shape
+from worldstep.engine.lifted.planning import Domains, Loop, Plan, Planner
+from worldstep.engine.lifted.source import STATE, Function, Module, name_of, names_of
+from worldstep.engine.logic import free_variables
+
+# CPython compiles at most 20 nested loops, and only so many nested brackets and operators.
+MOST_LOOPS = 17
+MOST_BRACKETS = 30
+MOST_OPERANDS = 16
+BUSY_FANOUT = 1.5
+
+_TESTS = {
+    "<": f"{{}} < {-TOLERANCE}",
+    "<=": f"{{}} <= {TOLERANCE}",
+    "=": f"abs({{}}) <= {TOLERANCE}",
+    "!=": f"abs({{}}) > {TOLERANCE}",
+    "defined": "{} <= inf",
+}
+
+
+class Joins:
+    def __init__(self, core: Core, spend: Callable[[int], None] | None = None) -> None:
+        """The grounder gives `spend`, which each loop then calls with its number of turns."""
+        self.core = core
+        self.module = Module()
+        self.indexes = Indexes(core)
+        self.planner = Planner(core, relaxed=spend is not None)
+        self._spend = spend and self.module.constant(spend)
+
+    def join(
+        self, out: Function, variables: Sequence[Variable], condition: Condition, domains: Domains, guard: str = ""
+    ) -> Domains:
+        """Opens blocks in `out` that run once for each binding of `variables` under which the condition holds.
+
+        `guard` is a statement to run before the innermost loop.
+        """
+        terms = [variable.term for variable in variables]
+        plan = self.planner.plan(terms, condition, self.planner.domains(variables, domains))
+        self._follow(out, plan, 0, guard)
+        return plan.domains
+
+    def test(self, out: Function, condition: Condition, domains: Domains, brackets: int = 0) -> str:
+        """An expression that is truthy when the condition holds."""
+        if isinstance(condition, Atom):
+            static = self.core.predicates[condition.predicate].kind == "static"
+            true = self.module.constant(self.core.static_atoms) if static else "S"
+            key = self.atom_key(out, condition.predicate, condition.terms)
+            return f"{key} {'in' if condition.positive else 'not in'} {true}"
+        if isinstance(condition, Same):
+            return f"{name_of(condition.left)} {'==' if condition.positive else '!='} {name_of(condition.right)}"
+        if isinstance(condition, Compare):
+            return ("" if condition.positive else "not ") + _TESTS[condition.test].format(
+                self.value(out, condition.value)
+            )
+        if isinstance(condition, And | Or) and brackets < MOST_BRACKETS:
+            word, empty = (" and ", "True") if isinstance(condition, And) else (" or ", "False")
+            return f"({word.join([self.test(out, part, domains, brackets + 1) for part in condition.parts]) or empty})"
+        arguments = f"{STATE}, {names_of(sorted(free_variables(condition)))}"
+        helper = self.module.function(arguments)
+        if not isinstance(condition, Exists):
+            helper.line(f"return {self.test(helper, condition, domains)}")
+            return f"{helper.name}({arguments})"
+        self.join(helper, condition.variables, condition.body, domains)
+        helper.line("return True")
+        return f"{'' if condition.positive else 'not '}{helper.name}({arguments})"
+
+    def value(self, out: Function, expression: Expression) -> str:
+        if isinstance(expression, float):
+            return f"({expression!r})"
+        if isinstance(expression, Read):
+            static = self.core.functions[expression.function].static
+            values = self.module.constant(self.core.static_values) if static else "V"
+            return f"{values}.get({self.fluent_key(out, expression)}, nan)"
+        operands = [self.value(out, operand) for operand in expression.operands]
+        if expression.operator == "/" and len(operands) == 2:
+            return f"divide({', '.join(operands)})"
+        if expression.operator == "/" or len(operands) > MOST_OPERANDS:
+            return f"calculate({expression.operator!r}, [{', '.join(operands)}])"
+        return f"({f' {expression.operator} '.join(operands)})"
+
+    def atom_key(self, out: Function, predicate: int, terms: Iterable[Term]) -> str:
+        return out.linear(self.core.atom_keys.offsets[predicate], terms, self.core.atom_keys.strides[predicate])
+
+    def fluent_key(self, out: Function, read: Read) -> str:
+        keys = self.core.fluent_keys
+        return out.linear(keys.offsets[read.function], read.terms, keys.strides[read.function])
+
+    def _follow(self, out: Function, plan: Plan, depth: int, guard: str = "") -> None:
+        if len(plan.loops) > MOST_LOOPS - out.loops:
+            plan = self._split(out, plan, depth, kept=MOST_LOOPS - out.loops - 1)
+        sources: dict[int, str] = {}
+        unbound = {term for loop in plan.loops for term in loop.terms}
+        needs = [free_variables(loop.source) - set(loop.terms) if loop.source else set() for loop in plan.loops]
+        tests = plan.tests
+        for position in range(len(plan.loops) + 1):
+            checks = [self.test(out, test, plan.domains) for test in tests]
+            # Each lookup is made as soon as it can be: an empty one then ends the search at once.
+            for later, loop in enumerate(plan.loops[position:], position):
+                cheap = later == position or not isinstance(loop.source, Or | Exists)
+                if later not in sources and cheap and unbound.isdisjoint(needs[later]):
+                    sources[later] = out.temporary()
+                    checks.append(f"({sources[later]} := {self._lookup(out, loop, plan.domains, depth)})")
+            if checks:
+                out.open(f"if {' and '.join(checks)}")
+            if position < len(plan.loops):
+                loop = plan.loops[position]
+                if guard and position == len(plan.loops) - 1:
+                    out.line(guard)
+                if self._spend:
+                    out.line(f"{self._spend}(len({sources[position]}))")
+                out.open_loop(
+                    f"for {_target(loop.terms)} in {sources[position]}", loop.terms, loop.fanout > BUSY_FANOUT
+                )
+                unbound.difference_update(loop.terms)
+                tests = loop.tests
+
+    def _split(self, out: Function, plan: Plan, depth: int, kept: int) -> Plan:
+        """Moves all but the last `kept` loops into a generator, and opens one loop over that."""
+        head = plan._replace(loops=plan.loops[: len(plan.loops) - kept])
+        terms = tuple(term for loop in head.loops for term in loop.terms)
+        parts = [*head.tests, *(part for loop in head.loops for part in (loop.source, *loop.tests) if part)]
+        arguments = f"{STATE}, {names_of(sorted(free_variables(And(tuple(parts))).difference(terms)))}"
+        helper = self.module.function(arguments)
+        self._follow(helper, head, depth)
+        helper.line(f"yield {_target(terms)}")
+        out.open_loop(f"for {_target(terms)} in {helper.name}({arguments})", terms)
+        return plan._replace(tests=(), loops=plan.loops[len(head.loops) :])
+
+    def _lookup(self, out: Function, loop: Loop, domains: Domains, depth: int) -> str:
+        """An expression for the objects that a loop runs over. It is falsy if there are none."""
+        source = loop.source
+        if source is None:
+            return self.module.constant(domains[loop.terms[0]])
+        if isinstance(source, Atom):
+            return self._index_lookup(out, source, loop.terms, domains)
+        if isinstance(source, Same):
+            known = name_of(source.left if source.right in loop.terms else source.right)
+            return f"{known} in {self.module.constant(domains[loop.terms[0]])} and ({known},)"
+        arguments = f"{STATE}, {names_of(sorted(free_variables(source).difference(loop.terms)))}"
+        helper = self.module.function(arguments)
+        helper.line("found = set()")
+        for plan in self.planner.alternatives(source, loop.terms, domains, depth):
+            mark = helper.mark()
+            self._follow(helper, plan, depth + 1)
+            helper.line(f"found.add({_target(loop.terms)})")
+            helper.close(mark)
+        helper.line("return found")
+        return f"{helper.name}({arguments})"
+
+    def _index_lookup(self, out: Function, atom: Atom, sought: tuple[Term, ...], domains: Domains) -> str:
+        places = list(enumerate(atom.terms))
+        shape = Shape(
+            atom.predicate,
+            given=tuple(place for place, term in places if term not in sought),
+            found=tuple((atom.terms.index(term), domains[term]) for term in sought),
+            equal=tuple(
+                (at, first) for at, term in places if term in sought and (first := atom.terms.index(term)) < at
+            ),
+        )
+        if self.core.predicates[atom.predicate].kind == "static":
+            index, table = self.indexes.static(shape)
+            lookup = f"{self.module.constant(table)}.get"
+        else:
+            index, lookup = self.indexes.register(shape), "G"
+        return f"{lookup}({out.linear(index.offset, [atom.terms[place] for place in shape.given], index.strides)})"
+
+
+def _target(terms: tuple[Term, ...]) -> str:
+    return name_of(terms[0]) if len(terms) == 1 else f"({names_of(terms)})"

@@ -1,0 +1,40 @@
+"""`:hidden`: which atoms are perceived, and which conditions the agent can tell to be true."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from worldstep.engine.core import FALSE, TRUE, Atom, Condition
+from worldstep.engine.logic import Leaf, complement, conjoin, disjoin, rewrite, substitute
+from worldstep.engine.lowering.formulas import Translator
+from worldstep.pddl import syntax
+
+
+def mark_hidden(translator: Translator, entries: Iterable[syntax.Hidden]) -> None:
+    """Gives each hidden predicate its `concealed` and `visible` conditions."""
+    symbols = translator.symbols
+    by_predicate: dict[int, list[syntax.Hidden]] = {}
+    for entry in entries:
+        by_predicate.setdefault(symbols.predicate_ids[entry.atom.predicate], []).append(entry)
+    for index, own in by_predicate.items():
+        predicate = symbols.predicates[index]
+        translator.begin()
+        arguments = [translator.variable(type_id).term for type_id in predicate.types]
+        matches, hides = [], []
+        for entry in own:
+            match, names = translator.pattern(entry.atom.terms, arguments)
+            shown = FALSE if entry.unless is None else translator.condition(entry.unless, names)
+            matches.append(match)
+            hides.append(conjoin((match, complement(shown))))
+        symbols.predicates[index] = replace(predicate, concealed=disjoin(matches), visible=complement(disjoin(hides)))
+
+
+def evidently(translator: Translator, condition: Condition) -> Condition:
+    """Holds if `condition` is true when every hidden atom counts as unknown."""
+
+    def cautious(leaf: Leaf, helps: bool) -> Condition:
+        if not isinstance(leaf, Atom) or (visible := translator.symbols.predicates[leaf.predicate].visible) == TRUE:
+            return leaf
+        visible = substitute(visible, {~place: term for place, term in enumerate(leaf.terms)}, translator.rename)
+        return conjoin((leaf, visible)) if helps else disjoin((leaf, complement(visible)))
+
+    return rewrite(condition, cautious)

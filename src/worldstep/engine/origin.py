@@ -1,0 +1,92 @@
+"""Starting a task from given facts instead of its `:init`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from math import isfinite, nan
+from typing import NamedTuple
+
+from worldstep.engine.core import Function, Predicate
+from worldstep.engine.items import Fact
+from worldstep.engine.vocabulary import Vocabulary
+from worldstep.errors import UsageError, suggestion
+from worldstep.pddl import syntax
+from worldstep.pddl.loading import Definition
+
+
+class Origin(NamedTuple):
+    """A start with no derived or internal atoms yet."""
+
+    atoms: frozenset[int]
+    values: dict[int, float]
+
+
+def origin_of(vocabulary: Vocabulary, facts: Iterable[Fact]) -> Origin | None:
+    """None where the facts change what the task takes to be fixed. Fluents that they leave out start as usual."""
+    core = vocabulary.core
+    predicates = {each.name: index for index, each in enumerate(core.predicates) if each.kind != "internal"}
+    functions = {each.name: index for index, each in enumerate(core.functions)}
+    atoms: dict[str, set[int]] = {"static": set(), "changing": set(), "derived": set()}
+    values, fixed_part_holds = dict(core.initial_values), True
+    for (name, *arguments), value in _read(facts):
+        if value is None:
+            index, row = _find(vocabulary, "predicate", predicates, core.predicates, name, arguments)
+            atoms[core.predicates[index].kind].add(core.atom_keys.key(index, row))
+            continue
+        index, row = _find(vocabulary, "function", functions, core.functions, name, arguments)
+        key = core.fluent_keys.key(index, row)
+        if core.functions[index].static:
+            fixed_part_holds &= core.static_values.get(key) == value
+        else:
+            values[key] = value
+    return (
+        Origin(frozenset(atoms["changing"]), values)
+        if fixed_part_holds and atoms["static"] == core.static_atoms
+        else None
+    )
+
+
+def problem_starting_from(definition: Definition, facts: Iterable[Fact]) -> syntax.Problem:
+    derived = {rule.predicate for rule in definition.domain.derived}
+    given = dict(_read(fact for fact in facts if fact[0] != "="))
+    values = {atom: value for atom, value in _read(facts) if value is not None}
+    atoms = tuple(atom for atom in given if atom[0] not in derived)
+    return replace(definition.problem, facts=atoms, values={**definition.problem.values, **values}, random_init=())
+
+
+def _read(facts: Iterable[Fact]) -> Iterator[tuple[syntax.GroundAtom, float | None]]:
+    for fact in facts:
+        match fact:
+            case ("=", (str(function), *arguments, number)):
+                yield tuple(map(str.lower, (function, *arguments))), _number(number, function)
+            case (str(name), list() | tuple() as arguments) if all(isinstance(each, str) for each in arguments):
+                yield tuple(map(str.lower, (name, *arguments))), None
+            case _:
+                raise UsageError(f"expected a fact, such as Fact('at', ('a',)), found {fact!r}")
+
+
+def _number(text: str, function: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = nan
+    if not isfinite(value):
+        raise UsageError(f"the value of `{function}` must be a number, found `{text}`")
+    return value
+
+
+def _find(
+    vocabulary: Vocabulary,
+    kind: str,
+    indices: dict[str, int],
+    symbols: Sequence[Predicate | Function],
+    name: str,
+    arguments: list[str],
+) -> tuple[int, list[int]]:
+    if name not in indices:
+        raise UsageError(f"there is no {kind} `{name}`{suggestion(name, indices)}")
+    if (arity := symbols[indices[name]].arity) != len(arguments):
+        raise UsageError(f"`{name}` takes {arity} argument{'s' * (arity != 1)}, found {len(arguments)}")
+    for argument in arguments:
+        if argument not in vocabulary.object_ids:
+            raise UsageError(f"there is no object `{argument}`{suggestion(argument, vocabulary.object_ids)}")
+    return indices[name], [vocabulary.object_ids[argument] for argument in arguments]

@@ -1,0 +1,231 @@
+"""A mutable run of a task: the fast way to step."""
+
+from collections.abc import Mapping, Sequence
+from operator import index
+from typing import TYPE_CHECKING, Literal, Self, get_args
+
+from worldstep.engine import draws
+from worldstep.engine.executor import Executor
+from worldstep.engine.interpreter import Interpreter
+from worldstep.engine.items import Action, Fact, Goals, StepReport
+from worldstep.engine.lifted.executor import LiftedExecutor
+from worldstep.engine.listing import ListingTooLongError
+from worldstep.engine.origin import Origin
+from worldstep.engine.refusals import false_goal_conditions, normalised, refusal
+from worldstep.engine.reports import step_report
+from worldstep.engine.state import Outcome, Snapshot, State
+from worldstep.errors import LimitError, UsageError
+
+if TYPE_CHECKING:
+    from worldstep.engine.rollouts import Rollouts
+    from worldstep.engine.task import Task
+
+Engine = Literal["auto", "lifted", "ground"]
+
+# What a lifted step costs beyond its listing, which is timed.
+LIFTED_STEP_SECONDS = 3e-6
+
+
+class Simulation:
+    """Make one with `Task.simulation`. The same seed gives the same episodes on every engine."""
+
+    __slots__ = ("_asked", "_most", "_origin", "_scratch", "_waiting", "episode", "executor", "seed", "task")
+
+    def __init__(self, task: "Task", seed: int, engine: Engine, episode: int, origin: Origin | None = None) -> None:
+        if engine not in get_args(Engine):
+            raise UsageError(f"the engine is one of {', '.join(get_args(Engine))}, found `{engine}`")
+        self.task = task
+        self.seed, self.episode = _whole(seed, "seed"), _whole(episode, "episode")
+        self._asked, self._origin = engine, origin
+        self._most = task.limits.listed_actions
+        self._scratch: LiftedExecutor | None = None
+        ready = task.grounding.require() if engine == "ground" else engine == "auto" and task.grounding.program
+        self.executor: Executor = ready.executor() if ready else LiftedExecutor(task.lifted)
+        self._waiting = engine == "auto" and not ready
+        self._begin()
+
+    def applicable(self) -> Sequence[Action]:
+        """The actions that the agent can tell are applicable, by name and then arguments."""
+        try:
+            return self.executor.applicable(self._most)
+        except ListingTooLongError:
+            raise self.listing_refusal() from None
+
+    def step(self, action: Action) -> None:
+        """Takes an action, or raises `InvalidActionError` and changes nothing."""
+        try:
+            taken = self.executor.step(action)
+        except (TypeError, ValueError):  # not even the shape of an action
+            taken = False
+        if not taken and not self.executor.step(action := normalised(action)):
+            raise refusal(self.task.vocabulary, self._interpreter(), action)
+        if self._waiting:
+            self._consider_grounding()
+
+    def step_report(self, action: Action) -> StepReport:
+        """As `step`, and says what changed and which rules fired."""
+        before = self.state()
+        self.step(action)
+        return step_report(before, self.state(), self.executor.signals())
+
+    def reset(self, seed: int | None = None) -> None:
+        """Starts the next episode, or episode 0 of `seed`."""
+        if seed is None:
+            self.episode += 1
+        else:
+            self.seed, self.episode = _whole(seed, "seed"), 0
+        self._begin()
+
+    @property
+    def solved(self) -> bool:
+        return self.executor.solved()
+
+    def goals(self) -> Goals:
+        truths = list(enumerate(self.executor.goals()))
+        return Goals(tuple(n for n, true in truths if true), tuple(n for n, true in truths if not true))
+
+    def false_goal_conditions(self) -> tuple[str, ...]:
+        """The parts of the unreached goals that are not true now, but for those that would name a hidden atom."""
+        return false_goal_conditions(self._interpreter(), self.goals().unreached)
+
+    def facts(self) -> list[Fact]:
+        """What the agent perceives, in order."""
+        return self.task.perception.lay_out(self.executor.visible_atoms(), self.executor.values)[1]
+
+    def true_facts(self) -> list[Fact]:
+        """As `facts`, with the hidden ones."""
+        return self.state().facts()
+
+    @property
+    def steps(self) -> int:
+        return self.executor.steps
+
+    @property
+    def failed(self) -> bool:
+        """Whether a failure rule stopped the last action. Failures are signalled first."""
+        signals = self.executor.signals()
+        return bool(signals) and self.task.core.signals[signals[0]][0] == "failure"
+
+    @property
+    def cost(self) -> float:
+        """`total-cost`, or the number of steps where the task has no costs."""
+        core = self.task.core
+        return self.executor.value(core.cost_key) if core.counts_cost else float(self.steps)
+
+    @property
+    def reward(self) -> float:
+        return self.executor.value(self.task.core.reward_key)
+
+    @property
+    def metric(self) -> float | None:
+        """The value of `:metric` now. None where there is none, or it is undefined."""
+        core = self.task.core
+        if core.metric is None:
+            return None
+        values = {core.time_key: float(self.steps), **self.executor.values()}
+        value = Interpreter(core, frozenset(), values).value(core.metric, {})
+        return value if value == value else None
+
+    @property
+    def engine(self) -> Literal["lifted", "ground"]:
+        """The executor that is running now."""
+        return "lifted" if isinstance(self.executor, LiftedExecutor) else "ground"
+
+    def state(self) -> State:
+        return State(self.task.vocabulary, self.executor.atoms(), self.executor.values())
+
+    def set_state(self, state: State) -> None:
+        """Goes to a state of this task. The seed, the episode and the step count stay."""
+        self.restore(Snapshot(state, self.seed, self.episode, self.steps))
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.state(), self.seed, self.episode, self.executor.steps)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Goes back to a snapshot. The same actions then have the same outcomes again."""
+        state = snapshot.state
+        if state.vocabulary is not self.task.vocabulary and not state.vocabulary.agrees_with(self.task.vocabulary):
+            raise UsageError("the state belongs to another task")
+        self.seed, self.episode = snapshot.seed, snapshot.episode
+        self._load(state.atoms, state.values, snapshot.steps)
+
+    def fork(self, seed: int) -> Self:
+        """An independent copy with fresh draws, so that looking ahead cannot foresee this simulation's luck."""
+        # Real episodes count up from 0 and forks count down, so no seed gives a fork its parent's draws.
+        return self._twin(_whole(seed, "seed"), min(self.episode, 0) - 1)
+
+    def successors(self, action: Action) -> list[Outcome]:
+        """Every way that an action can turn out, likeliest first. Past `Limits.successors`, raises `LimitError`."""
+        from worldstep.engine.successors import successors
+
+        return successors(self.task, self._scratch_executor(), self.state(), normalised(action))
+
+    def rollouts(self, count: int, horizon: int, seed: int = 0, *, threads: int | None = None) -> "Rollouts":
+        """Plays `count` random walks from here, each to the goal, a dead end or `horizon` steps."""
+        from worldstep.engine.rollouts import rollouts
+
+        if min(_whole(count, "count"), _whole(horizon, "horizon")) < 0:
+            raise UsageError("the count and the horizon cannot be negative")
+        return rollouts(self, self._asked != "lifted", count, horizon, _whole(seed, "seed"), threads)
+
+    def listing_refusal(self) -> LimitError:
+        return self.task.limits.refusal("listed_actions", "too many actions are applicable to list them")
+
+    def __copy__(self) -> Self:
+        return self._twin(self.seed, self.episode)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.task, self.seed, self._asked, self.episode, self._origin), self.snapshot()
+
+    __setstate__ = restore
+
+    def _twin(self, seed: int, episode: int) -> Self:
+        twin = object.__new__(type(self))
+        twin.task, twin.seed, twin.episode, twin._scratch = self.task, seed, episode, None
+        twin._asked, twin._most, twin._origin, twin._waiting = self._asked, self._most, self._origin, self._waiting
+        twin.executor = self.executor.copy(twin._episode_key())
+        return twin
+
+    def _begin(self) -> None:
+        if self._origin is None:
+            self.executor.start(self._episode_key())
+        else:
+            scratch = self._scratch_executor()
+            scratch.start_from(*self._origin, self._episode_key(), scatter=False)
+            self._load(scratch.atoms(), scratch.values(), 0)
+
+    def _load(self, atoms: frozenset[int], values: Mapping[int, float], steps: int) -> None:
+        program = self.task.grounding.program
+        if program and self.engine == "ground" and not program.knows(atoms, values):
+            # Only given facts lead here: to a state that the problem's own start could never reach.
+            self.executor = LiftedExecutor(self.task.lifted)
+        self.executor.load(atoms, values, self._episode_key(), steps)
+
+    def _episode_key(self) -> int:
+        return draws.episode_key(self.seed, self.episode) if self.task.core.random else 0
+
+    def _consider_grounding(self) -> None:
+        task = self.task
+        task.lifted.busy_seconds += LIFTED_STEP_SECONDS
+        if task.lifted.busy_seconds < task.grounding.due_seconds:
+            return
+        if task.grounding.program is None:
+            task.grounding.consider(task.lifted.busy_seconds, task.ground_in_background)
+        elif not self.executor.signals():  # a new executor would not know them
+            old, self.executor, self._waiting = self.executor, task.grounding.program.executor(), False
+            self._load(old.atoms(), old.values(), old.steps)
+
+    def _scratch_executor(self) -> LiftedExecutor:
+        if self._scratch is None:
+            self._scratch = LiftedExecutor(self.task.lifted)
+        return self._scratch
+
+    def _interpreter(self) -> Interpreter:
+        return Interpreter(self.task.core, self.executor.atoms(), self.executor.values())
+
+
+def _whole(number: int, name: str) -> int:
+    try:
+        return index(number)
+    except TypeError:
+        raise UsageError(f"the {name} must be a whole number, found {number!r}") from None

@@ -1,0 +1,42 @@
+"""An action's outcomes, for people who write planners."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from worldstep.engine.distribution import Distribution, Moment
+from worldstep.engine.interpreter import Interpreter
+from worldstep.engine.items import Action
+from worldstep.engine.lifted.executor import LiftedExecutor
+from worldstep.engine.refusals import refusal
+from worldstep.engine.state import Outcome, State
+
+if TYPE_CHECKING:
+    from worldstep.engine.task import Task
+
+
+def successors(task: "Task", scratch: LiftedExecutor, state: State, action: Action) -> list[Outcome]:
+    core = task.core
+
+    def outcome(probability: float, atoms: frozenset[int], values: Mapping[int, float], solved: bool) -> Outcome:
+        cost = values[core.cost_key] - state.values[core.cost_key] if core.counts_cost else 1.0
+        reward = values[core.reward_key] - state.values[core.reward_key]
+        return Outcome(probability, State(task.vocabulary, atoms, values), cost, reward, solved)
+
+    def derive(atoms: frozenset[int], values: dict[int, float]) -> frozenset[int]:
+        scratch.load(atoms, values, 0, 0)
+        scratch.derive(range(len(core.strata)))
+        return scratch.atoms()
+
+    scratch.load(state.atoms, state.values, 0, 0)
+    found = task.vocabulary.find(action)
+    if found is None or not scratch.step(action):
+        raise refusal(task.vocabulary, Interpreter(core, state.atoms, state.values), action)
+    if not core.random:
+        return [outcome(1.0, scratch.atoms(), scratch.values(), scratch.solved())]
+    start = Moment(state.atoms, frozenset(state.values.items()))
+    outcomes = []
+    for moment, probability in Distribution(core, task.limits, derive).after(start, *found).items():
+        values = dict(moment.values)
+        solved = Interpreter(core, moment.atoms, values).holds(core.solved, {})
+        outcomes.append(outcome(probability, moment.atoms, values, solved))
+    return sorted(outcomes, key=lambda each: -each.probability)

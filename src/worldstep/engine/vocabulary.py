@@ -1,0 +1,74 @@
+"""Between the core's keys and the names that users see."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from worldstep.engine.arithmetic import number_text
+from worldstep.engine.core import Core, Row
+from worldstep.engine.items import Action, Fact
+from worldstep.engine.memo import Memo
+
+
+class Vocabulary:
+    def __init__(self, core: Core) -> None:
+        self.core = core
+        self.actions: Memo[int, Action] = Memo(self.action)
+        self.facts: Memo[int, Fact] = Memo(self._fact)
+        self._fluents: Memo[int, tuple[str, ...] | None] = Memo(self._fluent)
+        self.schema_ids = {(schema.name, len(schema.parameters)): index for index, schema in enumerate(core.schemas)}
+        self.members: Memo[int, frozenset[int]] = Memo(lambda type_id: frozenset(core.types[type_id]))
+        self.internal_atoms = frozenset(
+            core.atom_keys.offsets[index] for index, each in enumerate(core.predicates) if each.kind == "internal"
+        )
+
+    @cached_property
+    def object_ids(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.core.objects)}
+
+    def agrees_with(self, other: "Vocabulary") -> bool:
+        """Whether a state in the one's keys means the same in the other's."""
+        ours, theirs = self.core, other.core
+        parts = "objects", "predicates", "functions", "static_atoms"
+        return all(getattr(ours, part) == getattr(theirs, part) for part in parts)
+
+    def __reduce__(self) -> tuple[type["Vocabulary"], tuple[Core]]:
+        return Vocabulary, (self.core,)
+
+    def __deepcopy__(self, _: object) -> "Vocabulary":
+        return self
+
+    def find(self, action: Action) -> tuple[int, Row] | None:
+        """An action's schema and objects, if it exists and they are of the right types."""
+        name, grounding = action
+        index = self.schema_ids.get((name, len(grounding)))
+        if index is None:
+            return None
+        row = tuple([self.object_ids.get(argument, -1) for argument in grounding])
+        parameters = self.core.schemas[index].parameters
+        fits = all(item in self.members[parameter.type] for item, parameter in zip(row, parameters, strict=True))
+        return (index, row) if fits else None
+
+    def value_facts(self, values: Mapping[int, float]) -> list[Fact]:
+        """The perceived ones, in order."""
+        fluents = self._fluents
+        return [Fact("=", (*name, number_text(values[key]))) for key in sorted(values) if (name := fluents[key])]
+
+    def true_facts(self, atoms: Iterable[int], values: Mapping[int, float]) -> list[Fact]:
+        facts, internal = self.facts, self.internal_atoms
+        return sorted(self.value_facts(values) + [facts[key] for key in sorted(atoms) if key not in internal])
+
+    def names(self, row: Row) -> tuple[str, ...]:
+        return tuple(map(self.core.objects.__getitem__, row))
+
+    def action(self, key: int) -> Action:
+        schema, row = self.core.action_keys.split(key)
+        return Action(self.core.schemas[schema].name, self.names(row))
+
+    def _fact(self, key: int) -> Fact:
+        predicate, row = self.core.atom_keys.split(key)
+        return Fact(self.core.predicates[predicate].name, self.names(row))
+
+    def _fluent(self, key: int) -> tuple[str, ...] | None:
+        index, row = self.core.fluent_keys.split(key)
+        function = self.core.functions[index]
+        return (function.name, *self.names(row)) if function.perceived else None
