@@ -1,12 +1,14 @@
 """MuJoCo's measure of a scene's size. It sets the clipping planes, the depth of a miss and the grain of shadows."""
 
 from collections.abc import Sequence
+from math import hypot
 from typing import NamedTuple
 
 import numpy as np
 
+from worldstep.scene.description import Agent
 from worldstep.scene.mesh import Floats, Mesh, face_normals
-from worldstep.scene.rotations import ORIGIN, Vector
+from worldstep.scene.rotations import ORIGIN, add, rotate
 
 EMPTY_EXTENT = 2.0
 NEAR, FAR = 0.005, 500.0  # times the extent
@@ -20,11 +22,17 @@ class Range(NamedTuple):
     miss: float
 
 
-def scene_range(balls: Sequence[tuple[Floats, float]], agents: Sequence[Vector], near: float | None) -> Range:
-    """The extent is the longest side of the box round the origin, the agents' starts and the objects' balls."""
-    points = [ORIGIN, *agents, *(centre + side * radius for centre, radius in balls for side in (-1, 1))]
-    sides = np.ptp(np.array(points), axis=0)
+def scene_range(balls: Sequence[tuple[Floats, float]], agents: Sequence[Agent], near: float | None) -> Range:
+    """The extent is the longest side of the box round the objects' balls and the agents' starts.
+
+    MuJoCo puts an agent's centre of mass as far from the agent as that is from the origin, and counts it too.
+    """
+    starts = [agent.position for agent in agents]
+    masses = [add(agent.position, rotate(agent.rotation, agent.position)) for agent in agents]
+    points = [*starts, *masses, *(centre + side * radius for centre, radius in balls for side in (-1, 1))]
+    sides = np.ptp(np.array(points or [ORIGIN]), axis=0)
     extent = max(float(sides.max()), 1e-5) if sides[0] else EMPTY_EXTENT
+    extent = max(extent, sum(hypot(*start) for start in starts) / (len(starts) or 1))
     # A miss is the far plane, as MuJoCo gets it back from a projection matrix of 32-bit floats.
     z_near, z_far = np.float32(NEAR * extent), np.float32(FAR * extent)
     slope = (z_far + z_near) / (z_far - z_near) / 2 - np.float32(0.5)

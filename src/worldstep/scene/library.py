@@ -26,6 +26,7 @@ class Shape(NamedTuple):
     mesh: Mesh
     linear: Floats
     offset: Floats
+    for_normals: Floats
     ball_centre: Floats
     ball_radius: float
     semantic_id: int  # for an object that is given none
@@ -58,7 +59,7 @@ def load_shape(name: str, scale: Vector, data_path: str | None, limits: Limits) 
         raise errors.SceneError(str(error)) from None
     if primitive:
         mesh, size, radius, semantic_id = primitive
-        return Shape(mesh, AXIS_UP * size, np.zeros(3), np.zeros(3), radius, semantic_id)
+        return Shape(mesh, AXIS_UP * size, np.zeros(3), AXIS_UP / size, np.zeros(3), radius, semantic_id)
 
     files = find_files(name, data_path)
     metadata = _metadata(files.model.with_name(METADATA), limits) if files.texture else Metadata()
@@ -69,7 +70,9 @@ def load_shape(name: str, scale: Vector, data_path: str | None, limits: Limits) 
     offset = -linear @ metadata.refpos
     mesh = _mesh(files, limits)
     centre, radius = bounding_ball(mesh, linear)
-    return Shape(mesh, linear, offset, centre + offset, radius, MESH_SEMANTIC_ID)
+    # MuJoCo 3.10 stretches normals as it does positions. Monty's folders follow it, to get the colours it gives them.
+    for_normals = linear if files.texture else np.linalg.inv(linear).T
+    return Shape(mesh, linear, offset, for_normals, centre + offset, radius, MESH_SEMANTIC_ID)
 
 
 def find_files(name: str, data_path: str | None) -> Files:

@@ -17,7 +17,7 @@ SceneSource = str | os.PathLike[str] | Mapping[str, Any] | Scene
 
 
 def load_scene(source: SceneSource, limits: Limits = DEFAULT_LIMITS) -> Scene:
-    """A checked scene whose `data_path` is absolute. In a file it counts from the file's folder, which is its default."""
+    """A checked scene whose `data_path` is absolute. A file's counts from its folder, which is the default."""
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     try:
         scene = _checked(source if path is None else read_json(path, limits))

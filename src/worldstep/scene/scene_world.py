@@ -43,11 +43,11 @@ class SceneWorld(Struct, frozen=True, eq=False):
                 load_shape(target.name, target.scale, None, limits)
             else:
                 find_files(target.name, scene.data_path)
-        return cls({}, fixed, fixed, targets)._in_episode(0)
+        return cls({}, fixed, fixed, targets).in_episode(0)
 
     def reset(self) -> Self:
         """Agents at their start poses, and the next target if there are any. The first reset keeps episode 0."""
-        return replace(self._in_episode(self._next_episode), _next_episode=self._next_episode + 1)
+        return replace(self.in_episode(self._next_episode), _next_episode=self._next_episode + 1)
 
     def step(self, actions: Sequence[Any], /) -> tuple[dict[str, Any], dict[str, Any], Self]:
         """Images and poses by agent and sensor, in fresh dictionaries and arrays, and the world after `actions`."""
@@ -81,6 +81,18 @@ class SceneWorld(Struct, frozen=True, eq=False):
         """What is in the world now, each with its semantic id. An episode's target comes last."""
         return self._setting.objects
 
+    @property
+    def miss_depth(self) -> float:
+        """The depth that a pixel reads where it sees nothing."""
+        return self._setting.stage.range.miss
+
+    def in_episode(self, episode: int) -> Self:
+        """The world at the start of any episode. The next reset starts the same one again."""
+        bodies = {agent.id: Body.at_start(agent) for agent in self.scene.agents}
+        choice = episodes.choose(self.scene.episodes, self._targets, episode) if self.scene.episodes else None
+        setting = self._fixed.adding(choice.target) if choice else self._fixed
+        return replace(self, _bodies=bodies, _setting=setting, _choice=choice, _next_episode=episode, episode=episode)
+
     def with_object(self, thing: SceneObject | Mapping[str, Any]) -> Self:
         """The world with one more object, which stays through resets. Agents keep their poses."""
         try:
@@ -94,12 +106,6 @@ class SceneWorld(Struct, frozen=True, eq=False):
         """The world emptied, of its target too until the next reset. Agents keep their poses."""
         empty = Setting(self.scene, self._fixed.limits)
         return replace(self, _fixed=empty, _setting=empty, _choice=None)
-
-    def _in_episode(self, episode: int) -> Self:
-        bodies = {agent.id: Body.at_start(agent) for agent in self.scene.agents}
-        choice = episodes.choose(self.scene.episodes, self._targets, episode) if self.scene.episodes else None
-        setting = self._fixed.adding(choice.target) if choice else self._fixed
-        return replace(self, _bodies=bodies, _setting=setting, _choice=choice, episode=episode)
 
     def __repr__(self) -> str:
         objects = [thing.name for thing in self.objects]

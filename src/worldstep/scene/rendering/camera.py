@@ -1,6 +1,7 @@
 """What an agent's sensors see of a stage."""
 
 import threading
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,16 +25,18 @@ class _Frames(threading.local):
     """Each thread's scratch arrays, by size. Fresh ones would cost a page fault for every thousand samples."""
 
     def __init__(self) -> None:
-        self.kept: dict[tuple[int, int], tuple[Array, Array, Array]] = {}
+        self.sized = lru_cache(KEPT_FRAMES)(_frame)
 
-    def sized(self, height: int, width: int) -> tuple[Array, Array, Array]:
-        if (height, width) not in self.kept:
-            if len(self.kept) >= KEPT_FRAMES:
-                self.kept.clear()
-            samples = LAYERS, height, width
-            edges = np.zeros((height + 1, width + 1), np.int32)
-            self.kept[height, width] = np.empty(samples, np.float32), np.empty(samples, np.int32), edges
-        return self.kept[height, width]
+
+def _frame(height: int, width: int) -> tuple[Array, ...]:
+    samples = LAYERS, height, width
+    return (
+        np.empty(samples, np.float32),  # inverse depth
+        np.empty(samples, np.int32),  # triangle, or -1
+        np.zeros((height + 1, width + 1), np.int32),  # how many edge pixels lie above and to the left
+        np.empty(height * width, np.int32),  # the edge pixels
+        np.empty(LAYERS * height * width, np.uint32),  # colour
+    )
 
 
 _frames = _Frames()
@@ -59,8 +62,8 @@ def _render(stage: Stage, sensor: Sensor, eye: Vector, rotation: Quaternion) -> 
     if sensor.semantic:
         images["semantic"] = np.empty((height, width), np.int64)
     frame = _frames.sized(height, width)
-    draw(stage.corners, stage.bounds, stage.surface, camera, frame)
+    draw(stage.corners, stage.bounds, camera, frame)
     scenery = stage.surface, stage.texels, stage.levels, stage.heights, stage.grid, stage.semantic_ids
-    pixels = np.ndarray((height, width), np.uint32, images["rgba"])
+    pixels = np.ndarray(height * width, np.uint32, images["rgba"])
     shade(scenery, camera, frame, (images["depth"], pixels, images.get("semantic", NO_SEMANTIC)))
     return images

@@ -29,6 +29,7 @@ from worldstep.scene.rendering.layout import (
 )
 
 Array = NDArray[Any]
+Frame = tuple[Array, ...]
 Triple = tuple[Any, Any, Any]
 Box = tuple[int, int, int, int]  # left, right, top, bottom, all included
 
@@ -45,36 +46,36 @@ helper = kernel(error_model="numpy", forceinline=True)
 
 
 @kernel(nogil=True, error_model="numpy")
-def draw(corners: Array, bounds: Array, surface: Array, camera: Array, frame: tuple[Array, Array, Array]) -> None:
-    """Fills the frame: at each sample the inverse depth and the triangle (or -1), and a summed table of edge pixels."""
-    nearness, hits, edges = frame
+def draw(corners: Array, bounds: Array, camera: Array, frame: Frame) -> None:
+    nearness, hits, edges, _, _ = frame
     _, height, width = hits.shape
-    for row in range(height):
-        for column in range(width):
-            nearness[0, row, column], hits[0, row, column] = 1 / camera[FAR], -1
-    work = np.empty(WORK_SIZE)
+    furthest = 1 / camera[FAR]
+    for at in range(height * width):
+        nearness.flat[at], hits.flat[at] = furthest, -1
+    work, showing = np.empty(WORK_SIZE), np.empty(CLUSTER, np.uint32)
     for along_edges in (False, True):
-        if along_edges and not _find_edges(surface, camera, nearness, hits, edges):
+        if along_edges and not _find_edges(camera, frame):
             break
         reach = SAMPLE_REACH + SLACK if along_edges else SLACK
         for cluster in range(len(bounds)):
             box = _cluster_box(bounds, cluster, camera, width, height, reach)
             if box[0] > box[1] or box[2] > box[3] or (along_edges and not _count(edges, box)):
                 continue
-            _project(corners, cluster, camera, width, height, reach, work)
-            for index in range(CLUSTER):
-                if work[LEFT + index] > work[RIGHT + index]:
-                    continue
-                box = (
-                    int(work[LEFT + index]),
-                    int(work[RIGHT + index]),
-                    int(work[TOP + index]),
-                    int(work[BOTTOM + index]),
-                )
+            _project(corners, cluster, camera, work)
+            _find_boxes(work, camera[NEAR], width, height, reach)
+            if along_edges:
+                _drop_those_between_samples(work, width, height)
+            count = 0
+            for at in range(CLUSTER):  # with no branch, which would be a poor guess
+                showing[count] = at
+                count += work[LEFT + at] <= work[RIGHT + at]
+            for index in range(count):
+                at, nearest = showing[index], 1 / camera[NEAR]
+                box = int(work[LEFT + at]), int(work[RIGHT + at]), int(work[TOP + at]), int(work[BOTTOM + at])
                 if not along_edges:
-                    _fill_centres(work, index, cluster * CLUSTER + index, box, 1 / camera[NEAR], nearness, hits)
+                    _fill_centres(work, at, cluster * CLUSTER + at, box, nearest, nearness, hits)
                 elif _count(edges, box):
-                    _fill_edges(work, index, cluster * CLUSTER + index, box, 1 / camera[NEAR], nearness, hits, edges)
+                    _fill_edges(work, at, cluster * CLUSTER + at, box, nearest, nearness, hits, edges)
 
 
 @helper
@@ -90,17 +91,15 @@ def _cluster_box(bounds: Array, cluster: int, camera: Array, width: int, height:
     xw, yw, w = _view(camera, x, y, z)
     if w + radius < camera[NEAR] or away > bounds[cluster, SPREAD] * sqrt(x * x + y * y + z * z) + radius:
         return 1, 0, 1, 0
-    most, least, spread = 1 / max(w - radius, camera[NEAR]), 1 / (w + radius), radius * camera[FOCAL]
-    left, right = _samples(
-        min((xw - spread) * most, (xw - spread) * least), max((xw + spread) * most, (xw + spread) * least), width, reach
-    )
-    top, bottom = _samples(
-        min((yw - spread) * most, (yw - spread) * least),
-        max((yw + spread) * most, (yw + spread) * least),
-        height,
-        reach,
-    )
+    scales, spread = (1 / max(w - radius, camera[NEAR]), 1 / (w + radius)), radius * camera[FOCAL]
+    left, right = _samples(_least_product(xw - spread, scales), -_least_product(-xw - spread, scales), width, reach)
+    top, bottom = _samples(_least_product(yw - spread, scales), -_least_product(-yw - spread, scales), height, reach)
     return int(left), int(right), int(top), int(bottom)
+
+
+@helper
+def _least_product(value: float, scales: tuple[float, float]) -> float:
+    return min(value * scales[0], value * scales[1])
 
 
 @helper
@@ -122,8 +121,8 @@ def _samples(low: float, high: float, size: int, reach: float) -> tuple[float, f
 
 
 @kernel(error_model="numpy")
-def _project(corners: Array, cluster: int, camera: Array, width: int, height: int, reach: float, work: Array) -> None:
-    """Leaves each triangle's box of pixels in `work`, with left past right if it cannot show. These loops vectorise."""
+def _project(corners: Array, cluster: int, camera: Array, work: Array) -> None:
+    """Like the two loops that follow it, this one is written to vectorise."""
     near = camera[NEAR]
     ex, ey, ez = camera[EYE], camera[EYE + 1], camera[EYE + 2]
     view = (camera[3], camera[4], camera[5], camera[6], camera[7], camera[8], camera[9], camera[10], camera[11])
@@ -138,12 +137,29 @@ def _project(corners: Array, cluster: int, camera: Array, width: int, height: in
         crossing += w < near
     if crossing:
         _pull_to_near_plane(near, work)
+
+
+@helper
+def _find_boxes(work: Array, near: float, width: int, height: int, reach: float) -> None:
+    """Each triangle's box of pixels, with left past right if it cannot show."""
     for at in range(CLUSTER):
         left, right = _samples(_least(work, X + at), _most(work, X + at), width, reach)
         top, bottom = _samples(_least(work, Y + at), _most(work, Y + at), height, reach)
         shows = (_volume(work, at) > 0) & (top <= bottom) & (_most(work, W + at) >= near)
         work[LEFT + at], work[RIGHT + at] = left, right if shows else -1.0
         work[TOP + at], work[BOTTOM + at] = top, bottom
+
+
+@helper
+def _drop_those_between_samples(work: Array, width: int, height: int) -> None:
+    for at in range(CLUSTER):
+        left, right = _least(work, X + at) - SLACK, _most(work, X + at) + SLACK
+        top, bottom = _least(work, Y + at) - SLACK, _most(work, Y + at) + SLACK
+        shows = False
+        for layer in range(1, LAYERS):
+            x, y = (width - 1) / 2 - SAMPLE_X[layer], (height - 1) / 2 - SAMPLE_Y[layer]
+            shows |= (np.ceil(left + x) <= right + x) & (np.ceil(top + y) <= bottom + y)
+        work[RIGHT + at] = work[RIGHT + at] if shows else -1.0
 
 
 @kernel(error_model="numpy")
@@ -251,19 +267,34 @@ def _count(edges: Array, box: Box) -> Any:
 
 
 @kernel(error_model="numpy")
-def _find_edges(surface: Array, camera: Array, nearness: Array, hits: Array, edges: Array) -> Any:
-    """Counts the pixels whose depth jumps beside them, and clears their other samples."""
+def _find_edges(camera: Array, frame: Frame) -> int:
+    """Lists and counts the pixels whose depth jumps beside them, and clears their other samples."""
+    nearness, hits, edges, edge_pixels, _ = frame
     _, height, width = hits.shape
-    jump = np.float32(1 + STEEP / camera[FOCAL])
+    jump, count = np.float32(1 + STEEP / camera[FOCAL]), 0
+    jumps = np.zeros(width + 1, np.bool_)
     for row in range(height):
-        above, below, total = max(row - 1, 0), min(row + 1, height - 1), 0
+        above, below, any_jump = max(row - 1, 0), min(row + 1, height - 1), False
+        for column in range(width - 1):
+            jumps[column + 1] = _apart(nearness[0, row, column], nearness[0, row, column + 1], jump)
         for column in range(width):
             here = nearness[0, row, column]
-            a, b = nearness[0, above, column], nearness[0, below, column]
-            c, d = nearness[0, row, max(column - 1, 0)], nearness[0, row, min(column + 1, width - 1)]
-            if max(a, b, c, d) > here * jump or here > min(a, b, c, d) * jump:
-                total += 1
+            upright = _apart(here, nearness[0, above, column], jump) | _apart(here, nearness[0, below, column], jump)
+            edges[row + 1, column + 1] = found = upright | jumps[column] | jumps[column + 1]
+            any_jump |= found
+        before = count
+        for column in range(width if any_jump else 0):
+            if edges[row + 1, column + 1]:
+                edge_pixels[count] = row * width + column
+                count += 1
                 for layer in range(1, LAYERS):
                     nearness[layer, row, column], hits[layer, row, column] = 1 / camera[FAR], -1
-            edges[row + 1, column + 1] = edges[row, column + 1] + total
-    return edges[height, width]
+            edges[row + 1, column + 1] = count - before
+        for column in range(width + 1):
+            edges[row + 1, column] += edges[row, column]
+    return count
+
+
+@helper
+def _apart(first: Any, second: Any, ratio: Any) -> Any:
+    return (first > second * ratio) | (second > first * ratio)

@@ -1,4 +1,7 @@
-"""Kernels that turn a frame of triangles into images, under Monty's one light, which shines along -Z."""
+"""Kernels that turn a frame of triangles into images, under Monty's one light, which shines along -Z.
+
+Samples are coloured in batches. Arithmetic and look-ups have loops of their own, so that the arithmetic vectorises.
+"""
 
 from math import sqrt
 from typing import Any
@@ -30,88 +33,113 @@ from worldstep.scene.rendering.layout import (
 )
 
 Array = NDArray[Any]
+Arrays = tuple[Array, ...]
 Triple = tuple[Any, Any, Any]
 
 AMBIENT, DIFFUSE, SPECULAR = 0.5, 0.6, 0.05
-OPAQUE = 0xFF000000
-# A colour is kept in one integer, with 16 bits each for red, blue and green, so that one product scales all three.
-LANES, ONE_EACH = 0xFF00FF00FF, 0x100010001
+BLACK = 0xFF000000
+AS_BEFORE = 1  # In place of a sample's colour, all of which are opaque: it has that of the sample before it.
 
-helper = kernel(error_model="numpy", fastmath={"contract", "nsz", "arcp"}, forceinline=True)
+BATCH = 128
+# The parts of a batch's `reals` and `wholes`. The first seven are still to be divided by the WEIGHT.
+X, Y, Z, LIGHT, U, V, PLAIN_BLUE, WEIGHT, SLOPES = (part * BATCH for part in range(9))
+RED, GREEN, BLUE, SHARE, ACROSS, UP, REALS = (part * BATCH for part in range(14, 21))
+SLOT, FIRST_LEVEL, CELL, FINE, LEVEL_START, LEVEL_WIDTH, LEVEL_HEIGHT, TAPS = (part * BATCH for part in range(8))
+WHOLES = TAPS + 4 * BATCH
+
+helper = kernel(error_model="numpy", fastmath={"contract"}, forceinline=True)
+loop = kernel(error_model="numpy", fastmath={"contract"})
 
 
-@kernel(nogil=True, error_model="numpy")
-def shade(scenery: tuple[Array, ...], camera: Array, frame: tuple[Array, ...], images: tuple[Array, ...]) -> None:
-    """Fills the depth, the RGBA image (as 32-bit pixels), and the semantic image unless that is empty."""
-    surface, texels, levels, heights, grid, semantic_ids = scenery
-    nearness, hits, edges = frame
-    depth, pixels, semantic = images
+@kernel(nogil=True, error_model="numpy", fastmath={"contract"})
+def shade(scenery: Arrays, camera: Array, frame: Arrays, images: Arrays) -> None:
+    """Fills the depth, the RGBA image, and the semantic image unless that is empty."""
+    surface, semantic_ids = scenery[0], scenery[5]
+    nearness, hits, edges, edge_pixels, colours = frame
+    depth, rgba, semantic = images
     height, width = depth.shape
-    prepared, owner = -1, 0
-    triangle = _blank()
-    for row in range(height):
-        y = row - (height - 1) / 2
-        for column in range(width):
-            hit, x, colour = hits[0, row, column], column - (width - 1) / 2, 0
-            if hit >= 0:
-                if hit != prepared:
-                    prepared, triangle = hit, _prepare(surface, hit, camera)
-                    owner = semantic_ids[int(surface[hit, OWNER])]
-                colour = _colour(triangle, x, y, texels, levels, heights, grid)
-            depth[row, column] = 1 / nearness[0, row, column] if hit >= 0 else camera[MISS]
-            if len(semantic):
-                semantic[row, column] = owner if hit >= 0 else 0
-            if edges[row + 1, column + 1] - edges[row, column + 1] > edges[row + 1, column] - edges[row, column]:
-                colour = _blend(scenery, camera, nearness, hits, row, column, colour)
-            pixels[row, column] = (colour | colour >> 24) & 0xFFFFFF | OPAQUE
+    reals, wholes = np.empty(REALS), np.empty(WHOLES, np.int64)
+    _clear(nearness, hits, camera[MISS], depth, semantic, colours)
+
+    # The centres row by row, then the other samples of each edge pixel.
+    edge_count, waiting, prepared, triangle, owner = edges[height, width], 0, -1, _blank(), 0
+    for line in range(height + edge_count):
+        centres = line < height
+        row, column = (line, 0) if centres else divmod(np.int64(edge_pixels[line - height]), width)
+        known = nearness[0, row, column]
+        for index in range(width if centres else LAYERS - 1):
+            layer, column = (0, index) if centres else (index + 1, column)
+            slot = np.uint64((layer * height + row) * width + column)
+            hit = hits.flat[slot]
+            if hit < 0:
+                continue
+            x, y = column - (width - 1) / 2, row - (height - 1) / 2
+            if not centres:
+                found, x, y = nearness.flat[slot], x + SAMPLE_X[layer], y + SAMPLE_Y[layer]
+                if abs(found - known) * camera[FOCAL] < 3 * min(found, known):
+                    colours[slot] = AS_BEFORE
+                    continue
+                known = found
+            if hit != prepared:
+                prepared, triangle, owner = hit, _prepare(surface, hit, camera), semantic_ids[int(surface[hit, OWNER])]
+            if centres and len(semantic):
+                semantic.flat[slot] = owner
+            _queue(triangle, x, y, slot, reals, wholes, np.uint32(waiting))
+            waiting += 1
+            if waiting == BATCH:
+                waiting = _colour(scenery, reals, wholes, waiting, colours)
+    _colour(scenery, reals, wholes, waiting, colours)
+    _resolve(hits, edge_pixels, edge_count, colours, rgba)
 
 
-@kernel(error_model="numpy")
-def _blend(
-    scenery: tuple[Array, ...], camera: Array, nearness: Array, hits: Array, row: int, column: int, colour: int
-) -> int:
-    """The mean of an edge pixel's four samples. Those at about the same depth share a colour."""
-    surface, texels, levels, heights, grid, _ = scenery
-    known, total = nearness[0, row, column], 2 * ONE_EACH
-    for layer in range(1, LAYERS):
-        hit, found = hits[layer, row, column], nearness[layer, row, column]
-        if hit >= 0:
-            if abs(found - known) * camera[FOCAL] > 3 * min(found, known):
-                x = column - (hits.shape[2] - 1) / 2 + SAMPLE_X[layer]
-                y = row - (hits.shape[1] - 1) / 2 + SAMPLE_Y[layer]
-                known, colour = found, _colour(_prepare(surface, hit, camera), x, y, texels, levels, heights, grid)
-            total += colour
-    return total >> 2 & LANES
+@loop
+def _clear(nearness: Array, hits: Array, miss: float, depth: Array, semantic: Array, colours: Array) -> None:
+    for at in range(depth.size):
+        depth.flat[at] = np.float32(1) / nearness.flat[at] if hits.flat[at] >= 0 else np.float32(miss)
+        colours[at] = BLACK
+    for at in range(semantic.size):
+        semantic.flat[at] = 0
+
+
+@loop
+def _resolve(hits: Array, edge_pixels: Array, edge_count: int, colours: Array, rgba: Array) -> None:
+    """An edge pixel is the mean of its four samples, and any other pixel is its centre."""
+    for at in range(len(rgba)):
+        rgba[at] = colours[at]
+    for edge in range(edge_count):
+        pixel = edge_pixels[edge]
+        colour, red_and_blue, green = colours[pixel], 0x20002, 0x200
+        for slot in range(pixel + len(rgba), len(colours), len(rgba)):
+            if hits.flat[slot] >= 0:
+                colour = colour if colours[slot] == AS_BEFORE else colours[slot]
+                red_and_blue, green = red_and_blue + (colour & 0xFF00FF), green + (colour & 0xFF00)
+        rgba[pixel] = red_and_blue >> 2 & 0xFF00FF | green >> 2 & 0xFF00 | BLACK
 
 
 @helper
 def _blank() -> Any:
     zeros = 0.0, 0.0, 0.0
-    return zeros, (zeros, zeros, zeros), zeros, (zeros, zeros, zeros), 0
+    return (zeros, zeros, zeros, zeros, zeros, zeros, zeros, zeros), 0
 
 
 @helper
 def _prepare(surface: Array, hit: int, camera: Array) -> Any:
-    """A triangle's weight, position, light and paint, as coefficients of a sample's (x, y, 1), and its texture.
-
-    Each quantity at a sample is its own sum over the weight's.
-    """
+    """The first eight of a batch's `reals`, as coefficients of a sample's (x, y, 1), and the triangle's texture."""
     a, light_a = _corner(surface, hit, 0, camera)
     b, light_b = _corner(surface, hit, 3, camera)
     c, light_c = _corner(surface, hit, 6, camera)
     lines = _cross(c, b), _cross(a, c), _cross(b, a)
-    position = (
+    planes = (
         _spread(lines, surface, hit, POSITION),
         _spread(lines, surface, hit, POSITION + 1),
         _spread(lines, surface, hit, POSITION + 2),
-    )
-    paint = (
+        _mix(lines, light_a, light_b, light_c),
         _spread(lines, surface, hit, PAINT),
         _spread(lines, surface, hit, PAINT + 1),
         _spread(lines, surface, hit, PAINT + 2),
+        _mix(lines, 1.0, 1.0, 1.0),
     )
-    light = _mix(lines, light_a, light_b, light_c)
-    return _mix(lines, 1.0, 1.0, 1.0), position, light, paint, int(surface[hit, TEXTURE])
+    return planes, int(surface[hit, TEXTURE])
 
 
 @helper
@@ -129,12 +157,12 @@ def _corner(surface: Array, hit: int, at: int, camera: Array) -> tuple[Triple, A
     if facing <= 0:
         return seen, 0.0
     half_z = sqrt(x * x + y * y + z * z) - z
-    along = max(facing * half_z - surface[hit, NORMAL + at] * x - surface[hit, NORMAL + at + 1] * y, 0.0)
-    gloss = max(along * along / (x * x + y * y + half_z * half_z + 1e-300), 0.01)  # the cosine, squared
-    for _ in range(5):
-        gloss *= gloss
-    # Paint scales the gleam of a texture, but the gleam of a plain colour is white, and twice that of mid grey.
-    return seen, DIFFUSE * facing + SPECULAR * gloss * (1 if surface[hit, TEXTURE] >= 0 else 2)
+    along = facing * half_z - surface[hit, NORMAL + at] * x - surface[hit, NORMAL + at + 1] * y
+    square = x * x + y * y + half_z * half_z
+    if along * abs(along) <= 0.8 * square:  # The gleam is below a fiftieth of a level.
+        return seen, DIFFUSE * facing
+    # It is white on a plain colour, which for MuJoCo's mid grey comes to twice what a texture gets.
+    return seen, DIFFUSE * facing + (along * along / square) ** 32 * SPECULAR * (1 if surface[hit, TEXTURE] >= 0 else 2)
 
 
 @helper
@@ -157,75 +185,124 @@ def _spread(lines: Triple, surface: Array, hit: int, at: int) -> Triple:
 
 
 @helper
-def _at(plane: Triple, x: float, y: float) -> Any:
-    return plane[0] * x + plane[1] * y + plane[2]
+def _queue(triangle: Any, x: float, y: float, slot: Any, reals: Array, wholes: Array, at: Any) -> None:
+    planes, texture = triangle
+    wholes[SLOT + at], wholes[FIRST_LEVEL + at] = slot, texture
+    for part in range(8):
+        reals[part * BATCH + at] = planes[part][0] * x + (planes[part][1] * y + planes[part][2])
+    for axis in range(2):
+        slopes = SLOPES + 3 * axis * BATCH + at
+        reals[slopes], reals[slopes + BATCH], reals[slopes + 2 * BATCH] = (
+            planes[4][axis],
+            planes[5][axis],
+            planes[7][axis],
+        )
 
 
 @helper
 def _whole(value: float, most: float) -> Any:
     """Rounded down, and within 0 and `most` whatever a sliver of a triangle has made of it."""
-    return np.uint32(min(value, most) if value > 0 else 0.0)
+    value = value if value > 0 else 0.0
+    return np.int64(value if value < most else most)
+
+
+@loop
+def _colour(scenery: Arrays, reals: Array, wholes: Array, count: int, colours: Array) -> int:
+    """Colours the waiting samples. Returns how many wait afterwards: none."""
+    _, texels, levels, heights, grid, _ = scenery
+    rows, columns = heights.shape
+    cell_scale, left, bottom, textured = grid[SCALE], grid[LEFT], grid[BOTTOM], 0
+    for at in range(count):
+        scale, plain = 1 / reals[WEIGHT + at], wholes[FIRST_LEVEL + at] < 0
+        u, v, blue = reals[U + at] * scale, reals[V + at] * scale, reals[PLAIN_BLUE + at] * scale
+        row = _whole(reals[Y + at] * scale * cell_scale + bottom, rows - 1.0)
+        wholes[CELL + at] = row * columns + _whole(reals[X + at] * scale * cell_scale + left, columns - 1.0)
+        reals[Z + at] *= scale
+        reals[LIGHT + at] *= scale
+        reals[U + at], reals[V + at], reals[WEIGHT + at] = u, v, scale
+        reals[RED + at], reals[GREEN + at], reals[BLUE + at] = u * plain, v * plain, blue * plain
+        textured += not plain
+    if textured:
+        _add_textures(texels, levels, reals, wholes, count)
+    for at in range(count):
+        reals[Y + at] = heights.flat[np.uint64(wholes[CELL + at])]
+    for at in range(count):
+        brightness = AMBIENT + reals[LIGHT + at] * (reals[Z + at] >= reals[Y + at])
+        red = _whole(reals[RED + at] * brightness + 0.5, 255.0)
+        green = _whole(reals[GREEN + at] * brightness + 0.5, 255.0)
+        wholes[CELL + at] = red | green << 8 | _whole(reals[BLUE + at] * brightness + 0.5, 255.0) << 16 | BLACK
+    for at in range(count):
+        colours[np.uint64(wholes[SLOT + at])] = wholes[CELL + at]
+    return 0
+
+
+@loop
+def _add_textures(texels: Array, levels: Array, reals: Array, wholes: Array, count: int) -> None:
+    """Blends the two sizes of each texture whose texels are nearest to a pixel's size."""
+    for at in range(count):
+        _look_up_level(levels, max(wholes[FIRST_LEVEL + at], 0), wholes, at)
+    shrunk = 0
+    for at in range(count):
+        footprint = max(_footprint(reals, wholes, SLOPES, at), _footprint(reals, wholes, SLOPES + 3 * BATCH, at))
+        # A float's bits are close to its logarithm: this is the level, in 256ths.
+        fine = max(np.float64(footprint).view(np.int64) - (1023 << 52), 0) >> 45
+        wholes[FINE + at] = fine
+        shrunk |= fine
+    for coarser in range(2 if shrunk else 1):
+        for at in range(count if shrunk else 0):
+            first = max(wholes[FIRST_LEVEL + at], 0)
+            level = min(first + (wholes[FINE + at] >> 8) + coarser, levels[np.uint64(first), LAST_LEVEL])
+            _look_up_level(levels, level, wholes, at)
+        for at in range(count):
+            part = (wholes[FINE + at] & 0xFF) * (1 / 256)
+            reals[SHARE + at] = (part if coarser else 1 - part) * (wholes[FIRST_LEVEL + at] >= 0)
+            _find_taps(reals, wholes, at)
+        for tap in range(4):
+            for at in range(TAPS + tap * BATCH, TAPS + tap * BATCH + count):
+                wholes[np.uint64(at)] = texels[np.uint64(wholes[np.uint64(at)])]
+        for at in range(count):
+            reals[RED + at] += _bilinear(reals, wholes, at, 0)
+            reals[GREEN + at] += _bilinear(reals, wholes, at, 8)
+            reals[BLUE + at] += _bilinear(reals, wholes, at, 16)
 
 
 @helper
-def _colour(triangle: Any, x: float, y: float, texels: Array, levels: Array, heights: Array, grid: Array) -> Any:
-    weight, position, light, paint, texture = triangle
-    scale = 1 / _at(weight, x, y)
-    row = _whole(_at(position[1], x, y) * scale * grid[SCALE] + grid[BOTTOM], heights.shape[0] - 1.0)
-    column = _whole(_at(position[0], x, y) * scale * grid[SCALE] + grid[LEFT], heights.shape[1] - 1.0)
-    lit = _at(position[2], x, y) * scale >= heights[row, column]
-    brightness = AMBIENT + (_at(light, x, y) * scale if lit else 0.0)
-    u, v = _at(paint[0], x, y) * scale, _at(paint[1], x, y) * scale
-    if texture < 0:
-        red, green, blue = u, v, _at(paint[2], x, y) * scale
-    else:
-        width, height = levels[texture, WIDTH] * scale, levels[texture, HEIGHT] * scale
-        across = ((paint[0][0] - u * weight[0]) * width) ** 2 + ((paint[1][0] - v * weight[0]) * height) ** 2
-        down = ((paint[0][1] - u * weight[1]) * width) ** 2 + ((paint[1][1] - v * weight[1]) * height) ** 2
-        texel = _filtered(texels, levels, texture, u, v, max(across, down))
-        red, green, blue = texel & 0xFF, texel >> 32, texel >> 16 & 0xFF
-    return (
-        np.int64(_whole(red * brightness + 0.5, 255.0))
-        | np.int64(_whole(blue * brightness + 0.5, 255.0)) << 16
-        | np.int64(_whole(green * brightness + 0.5, 255.0)) << 32
-    )
+def _look_up_level(levels: Array, level: int, wholes: Array, at: int) -> None:
+    row = np.uint64(level)
+    wholes[LEVEL_START + at], wholes[LEVEL_WIDTH + at] = levels[row, START], levels[row, WIDTH]
+    wholes[LEVEL_HEIGHT + at] = levels[row, HEIGHT]
 
 
 @helper
-def _filtered(texels: Array, levels: Array, texture: int, u: float, v: float, footprint: float) -> Any:
-    """Blends the two sizes of the texture whose texels are nearest to a pixel's `footprint`, an area in texels."""
-    u, v = u - np.floor(u), v - np.floor(v)
-    # A float's bits are close to its logarithm: this is the level, in 256ths.
-    fine = max(np.int64(np.float32(footprint).view(np.int32)) - (127 << 23), 0) >> 16
-    last = levels[texture, LAST_LEVEL]
-    level = min(texture + (fine >> 8), last)
-    texel = _bilinear(texels, levels, level, u, v)
-    if fine and level < last:
-        return _between(texel, _bilinear(texels, levels, level + 1, u, v), fine & 0xFF)
-    return texel
+def _footprint(reals: Array, wholes: Array, slopes: int, at: int) -> Any:
+    """The square of how many texels one pixel's step covers."""
+    weight_slope = reals[slopes + 2 * BATCH + at]
+    across = (reals[slopes + at] - reals[U + at] * weight_slope) * wholes[LEVEL_WIDTH + at]
+    up = (reals[slopes + BATCH + at] - reals[V + at] * weight_slope) * wholes[LEVEL_HEIGHT + at]
+    return (across * across + up * up) * reals[WEIGHT + at] * reals[WEIGHT + at]
 
 
 @helper
-def _bilinear(texels: Array, levels: Array, level: int, u: float, v: float) -> Any:
-    at = np.uint32(level)
-    start, width, height = levels[at, START], levels[at, WIDTH], levels[at, HEIGHT]
-    # In 256ths of a texel, from half a texel before the first.
-    x = np.int64(_whole(u * width * 256, width * 256.0)) + 128
-    y = np.int64(_whole(v * height * 256, height * 256.0)) + 128
-    right, above = x >> 8, y >> 8
-    left, below = (right or width) - 1, start + ((above or height) - 1) * width
-    right, above = right if right < width else 0, start + (above if above < height else 0) * width
-    lower = _between(_texel(texels, below + left), _texel(texels, below + right), x & 0xFF)
-    upper = _between(_texel(texels, above + left), _texel(texels, above + right), x & 0xFF)
-    return _between(lower, upper, y & 0xFF)
+def _find_taps(reals: Array, wholes: Array, at: int) -> None:
+    start, width = wholes[LEVEL_START + at], wholes[LEVEL_WIDTH + at]
+    left, right, reals[ACROSS + at] = _neighbours(reals[U + at], width)
+    below, above, reals[UP + at] = _neighbours(reals[V + at], wholes[LEVEL_HEIGHT + at])
+    below, above = start + below * width, start + above * width
+    wholes[TAPS + at], wholes[TAPS + BATCH + at] = below + left, below + right
+    wholes[TAPS + 2 * BATCH + at], wholes[TAPS + 3 * BATCH + at] = above + left, above + right
 
 
 @helper
-def _texel(texels: Array, at: int) -> Any:
-    texel = np.int64(texels[np.uint64(at)])
-    return texel & 0xFF00FF | (texel & 0xFF00) << 24
+def _neighbours(coordinate: float, size: int) -> Triple:
+    """The texels on either side, in a texture that repeats, and how far the sample is towards the second."""
+    place = (coordinate - np.floor(coordinate)) * size + 0.5
+    second = _whole(place, float(size))
+    return (second if second else size) - 1, second if second < size else 0, place - second
 
 
 @helper
-def _between(first: int, second: int, part: int) -> int:
-    return (first * (256 - part) + second * part + 128 * ONE_EACH) >> 8 & LANES
+def _bilinear(reals: Array, wholes: Array, at: int, shift: int) -> Any:
+    a, b = wholes[TAPS + at] >> shift & 0xFF, wholes[TAPS + BATCH + at] >> shift & 0xFF
+    c, d = wholes[TAPS + 2 * BATCH + at] >> shift & 0xFF, wholes[TAPS + 3 * BATCH + at] >> shift & 0xFF
+    lower, upper = a + (b - a) * reals[ACROSS + at], c + (d - c) * reals[ACROSS + at]
+    return (lower + (upper - lower) * reals[UP + at]) * reals[SHARE + at]

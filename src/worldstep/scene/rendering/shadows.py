@@ -7,26 +7,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldstep.jit import kernel
-from worldstep.scene.rendering.layout import BALL, BOTTOM, LEFT, POSITION, RADIUS, SCALE
+from worldstep.scene.rendering.layout import BOTTOM, LEFT, POSITION, SCALE
 
 Array = NDArray[Any]
 
 # MuJoCo spreads 4096 cells over twice the extent, and draws into all but the outermost.
 CELLS = 4096
-SLOPE_BIAS = 1.5  # cells
+SLOPE_BIAS = 2.0  # cells
 
 
-def shadow_map(surface: Array, bounds: Array, origin: Array, extent: float) -> tuple[Array, Array]:
+def shadow_map(surface: Array, corners: Array, origin: Array, extent: float) -> tuple[Array, Array]:
     """The part of MuJoCo's map that the objects cover, and the `grid` that finds a point's cell in it."""
-    if not len(bounds):
+    if not len(corners):
         return np.zeros((1, 1), np.float32), np.zeros(3)
     drawn, read = (CELLS - 2) / (2 * extent), CELLS / (2 * extent)
-    centres, radii = bounds[:, BALL : BALL + 2] + origin[:2], bounds[:, RADIUS, None]
-    low = np.floor(np.maximum((centres - radii).min(axis=0), -extent) * drawn) - 2
-    high = np.ceil(np.minimum((centres + radii).max(axis=0), extent) * drawn) + 2
+    low = np.floor((corners.min(axis=0).min(axis=1) + origin)[:2] * drawn) - 2
+    high = np.ceil((corners.max(axis=0).max(axis=1) + origin)[:2] * drawn) + 2
     heights = np.full((high - low).astype(int)[::-1], -np.inf, np.float32)
     _draw(surface, np.array([drawn, *(origin[:2] * drawn - low)]), extent * 1e-4, heights)
-    return heights, np.array([read, *(origin[:2] * read - low)])
+    # So it reads a little to one side of where it drew. We follow it up to the one cell that its map has room for.
+    aside = np.clip(origin[:2] * (read - drawn), -1, 1)
+    return heights, np.array([drawn, *(origin[:2] * drawn + aside - low)])
 
 
 @kernel(nogil=True, error_model="numpy")
@@ -43,7 +44,7 @@ def _draw(surface: Array, grid: Array, bias: float, heights: Array) -> None:
         rise_x = ((z1 - z0) * (y2 - y0) - (z2 - z0) * (y1 - y0)) / area
         rise_y = ((z2 - z0) * (x1 - x0) - (z1 - z0) * (x2 - x0)) / area
         # A sloping surface is lowered, or it would shadow the lower half of each of its own cells.
-        base = z0 - bias - SLOPE_BIAS * max(abs(rise_x), abs(rise_y))
+        base = z0 - bias - SLOPE_BIAS * (abs(rise_x) + abs(rise_y))
         left, right = max(ceil(min(x0, x1, x2)), 0), min(floor(max(x0, x1, x2)), columns - 1)
         for y in range(max(ceil(min(y0, y1, y2)), 0), min(floor(max(y0, y1, y2)), rows - 1) + 1):
             for x in range(left, right + 1):

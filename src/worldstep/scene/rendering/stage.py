@@ -38,14 +38,14 @@ def build_stage(scene: Scene, objects: Sequence[SceneObject], shapes: Sequence[S
     placed = list(zip(objects, shapes, turns, strict=True))
     balls = [(turn @ shape.ball_centre + thing.position, shape.ball_radius) for thing, shape, turn in placed]
     origin = min(balls, key=lambda ball: ball[1])[0] if balls else np.zeros(3)
-    depths = scene_range(balls, [agent.position for agent in scene.agents], scene.near)
+    depths = scene_range(balls, scene.agents, scene.near)
     texels, levels, first_levels = _atlas([texture for shape in shapes for texture in shape.mesh.textures])
 
     starts = np.cumsum([0, *(-(-len(shape.mesh.corners) // CLUSTER) * CLUSTER for shape in shapes)])
     surface = np.empty((starts[-1], SURFACE_SIZE), np.float32)
     for owner, (thing, shape, turn) in enumerate(placed):
         mesh, rows, linear = shape.mesh, surface[starts[owner] : starts[owner + 1]], turn @ shape.linear
-        for_normals = np.linalg.inv(linear).T
+        for_normals = turn @ shape.for_normals
         offset = turn @ shape.offset + thing.position - origin
         transform = np.column_stack([linear, offset, for_normals / np.abs(for_normals).max()])
         place(mesh.corners, mesh.normals, mesh.paint, np.ascontiguousarray(transform), np.linalg.det(linear) < 0, rows)
@@ -56,7 +56,7 @@ def build_stage(scene: Scene, objects: Sequence[SceneObject], shapes: Sequence[S
     corners = np.empty((len(surface) // CLUSTER, 3, 3 * CLUSTER), np.float32)
     bounds = np.empty((len(corners), BOUNDS_SIZE))
     gather_clusters(surface, corners, bounds)
-    heights, grid = shadow_map(surface, bounds, origin, depths.extent)
+    heights, grid = shadow_map(surface, corners, origin, depths.extent)
     semantic_ids = np.array([thing.semantic_id for thing in objects], np.int64)
     return Stage(tuple(origin.tolist()), depths, corners, bounds, surface, texels, levels, heights, grid, semantic_ids)
 

@@ -1,0 +1,76 @@
+"""`worldstep render`: writes what a scene's sensors see."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from worldstep.cli.options import LimitSettings, read_limits
+from worldstep.errors import InvalidActionError, UsageError
+from worldstep.text import printable
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from worldstep.scene.actions import Action
+    from worldstep.scene.scene_world import SceneWorld
+
+
+def command(
+    scene: Annotated[Path, typer.Argument(help="A scene file.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .png or .gif. [default: render.png, or render.gif with --actions]"),
+    ] = None,
+    actions: Annotated[
+        Path | None, typer.Option(help="A JSON list of actions. A GIF shows each step, and a PNG the last.")
+    ] = None,
+    episode: Annotated[int, typer.Option(min=0, help="Which of the scene's episodes to show.")] = 0,
+    good_view: Annotated[bool, typer.Option("--good-view", help="Position the agents first, as a run does.")] = False,
+    fps: Annotated[float, typer.Option(min=0.01, max=50, help="Steps a second in a GIF.")] = 10,
+    limit: LimitSettings = None,
+) -> None:
+    """Write what a scene's sensors see, as a PNG, or as a GIF along a list of actions."""
+    from worldstep.scene.action_files import read_steps
+    from worldstep.scene.positioning import position
+    from worldstep.scene.scene_world import SceneWorld
+
+    output = output or Path("render.gif" if actions else "render.png")
+    if output.suffix.lower() not in (".png", ".gif"):
+        raise UsageError(f"the output must end in .png or .gif, found {output}")
+    limits = read_limits(limit)
+    steps = read_steps(actions, limits) if actions else []
+    world = SceneWorld.new(scene, limits=limits).in_episode(episode)
+    if not any(agent.sensors for agent in world.scene.agents):
+        raise UsageError(f"{scene} has no sensors, so there is nothing to see")
+    if good_view:
+        world = position(world)
+
+    if output.suffix.lower() == ".png":
+        next(_frames(world, steps, first=len(steps))).save(output)
+    else:
+        frames = _frames(world, steps, first=0)
+        opening = next(frames)
+        pixels = opening.width * opening.height * (len(steps) + 1)
+        if pixels > limits.picture_pixels:
+            raise limits.refusal("picture_pixels", f"a GIF of {len(steps):,} steps has {pixels:,} pixels")
+        # Every step is taken before the file is opened, so that a bad action leaves an older picture alone.
+        rest = [frame.quantize() for frame in frames]
+        opening.quantize().save(output, save_all=True, append_images=rest, duration=1000 / fps, loop=0)
+    print(printable(str(output)))
+
+
+def _frames(world: "SceneWorld", steps: "list[list[Action]]", first: int) -> "Iterator[Image]":
+    from worldstep.scene.pictures import sheet
+
+    target = world.primary_target()
+    title = f"episode {world.episode}: {target['object']}, " if target else ""
+    for number, actions in enumerate([[], *steps]):
+        try:
+            observations, _, world = world.step(actions)
+        except InvalidActionError as error:
+            raise InvalidActionError(f"step {number}: {error}") from None
+        if number >= first:
+            taken = ", ".join(action.name for action in actions)
+            yield sheet(observations, world.miss_depth, f"{title}step {number}{': ' if taken else ''}{taken}")
