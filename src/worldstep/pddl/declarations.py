@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from worldstep.pddl.diagnostics import Fault
 from worldstep.pddl.reader import Group, lone_word, quoted
 from worldstep.pddl.strata import components
-from worldstep.pddl.syntax import REWARD, ROOT_TYPE, TOTAL_COST, Declaration, Position
+from worldstep.pddl.syntax import REWARD, ROOT_TYPE, TOTAL_COST, TOTAL_TIME, Declaration, Position
 from worldstep.pddl.unsupported import object_fluent
 from worldstep.pddl.vocabulary import Types, Vocabulary, read_name, spell_types
 
@@ -115,6 +115,8 @@ def declare(skeleton: Group, kind: str, table: dict[str, Declaration], names: Vo
         report.warn("`=` is built in, and needs no declaration", skeleton.at)
     elif name in _OPERATORS or (name in ("and", "or") and not parameters):
         raise Fault(f"`{name}` is built in, and cannot name a {kind}", skeleton.at)
+    elif kind == "function" and name in (TOTAL_COST, REWARD, TOTAL_TIME) and parameters:
+        raise Fault(f"`{name}` is built in and takes no arguments: give this function another name", skeleton.at)
     elif name not in table:
         table[name] = Declaration(name, parameters, at=skeleton.at)
     elif [each.types for each in table[name].parameters] == [each.types for each in parameters]:

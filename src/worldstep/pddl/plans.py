@@ -40,7 +40,7 @@ def parse_plan(text: str, *, limits: Limits = DEFAULT_LIMITS) -> list[PlanStep]:
 def _steps(source: Source) -> list[PlanStep]:
     report = Report(Position(source, 0))
     text = source.text.lower()
-    steps = []
+    steps: list[PlanStep] = []
     for line in _LINE.finditer(text):
         offset, end = line.start(1), line.start(1) + len(line[1].rstrip())
         while offset < end:

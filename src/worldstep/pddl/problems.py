@@ -105,8 +105,8 @@ def _goals(section: Group, names: Vocabulary) -> tuple[Condition, ...]:
         if len(section) != 2:
             raise section.malformed("(:goal CONDITION)")
     elif len(section) == 2 and isinstance(only := section[1], Group) and only.head == "all":
-        if "all" not in names.predicates or any(isinstance(item, Group) for item in only):
-            section = only
+        is_atom = "all" in names.predicates and all(isinstance(item, str) for item in only)
+        section = section if is_atom else only
     if len(section) == 1:
         names.report.warn("`:goals` is empty, so the problem is never solved", section.at)
     return tuple(parser.condition(section, index, {}) for index in range(1, len(section)))

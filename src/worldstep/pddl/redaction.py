@@ -49,32 +49,28 @@ class _Patterns:
     """The atoms that `:hidden` entries match, whatever their `:unless` says."""
 
     def __init__(self, entries: Iterable[s.Hidden]) -> None:
-        self._ground: dict[str, set[tuple[str, ...]]] = {}
-        self._open: dict[str, set[tuple[str, ...]]] = {}
+        # By predicate, then by shape, the patterns' objects. A shape holds None for each object, and for each variable
+        # the place where it first stands.
+        self._tables: dict[str, dict[tuple[int | None, ...], set[tuple[str, ...]]]] = {}
         for entry in entries:
-            table = self._open if _has_variable(entry.atom.terms) else self._ground
-            table.setdefault(entry.atom.predicate, set()).add(entry.atom.terms)
+            terms = entry.atom.terms
+            shape = tuple(terms.index(term) if term[0] == "?" else None for term in terms)
+            objects = tuple(term for term in terms if term[0] != "?")
+            self._tables.setdefault(entry.atom.predicate, {}).setdefault(shape, set()).add(objects)
 
     def match(self, predicate: str, terms: tuple[str, ...]) -> bool:
         """An atom with variables matches if any of its instances might."""
-        ground = self._ground.get(predicate, ())
-        return (
-            terms in ground
-            or any(_might_match(pattern, terms) for pattern in self._open.get(predicate, ()))
-            or (bool(ground) and _has_variable(terms) and any(_might_match(pattern, terms) for pattern in ground))
-        )
+        for shape, table in self._tables.get(predicate, {}).items():
+            if all(first is None or _might_equal(term, terms[first]) for term, first in zip(terms, shape, strict=True)):
+                objects = tuple([term for term, first in zip(terms, shape, strict=True) if first is None])
+                is_open = any(term[0] == "?" for term in objects)
+                if any(all(map(_might_equal, objects, row)) for row in table) if is_open else objects in table:
+                    return True
+        return False
 
 
-def _has_variable(terms: tuple[str, ...]) -> bool:
-    return any(term[0] == "?" for term in terms)
-
-
-def _might_match(pattern: tuple[str, ...], terms: tuple[str, ...]) -> bool:
-    bound: dict[str, str] = {}
-    return all(
-        term[0] == "?" or term == (bound.setdefault(wanted, term) if wanted[0] == "?" else wanted)
-        for wanted, term in zip(pattern, terms, strict=True)
-    )
+def _might_equal(left: str, right: str) -> bool:
+    return left == right or "?" in (left[0], right[0])
 
 
 def _without_hidden(problem: s.Problem) -> s.Problem:

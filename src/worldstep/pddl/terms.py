@@ -157,14 +157,14 @@ class TermParser:
 
     def fluent(self, group: Group, scope: Scope) -> Fluent:
         name = group.head
+        if name == TOTAL_TIME and self.place != "metric":
+            raise Fault(f"`{TOTAL_TIME}` is built in, counts the steps, and can be used in the metric only", group.at)
         if declaration := self.names.functions.get(name):
             return Fluent(name, self.terms(group, declaration.parameters, scope), at=group.at)
         if name in _BUILT_IN_FLAGS:
             self.names.needed.setdefault(_BUILT_IN_FLAGS[name], group.at)
         elif name != TOTAL_TIME:
             raise refusal(name, group.at) or self._not_a_function(group)
-        elif self.place != "metric":
-            raise Fault(f"`{TOTAL_TIME}` can be used in the metric only", group.at)
         return Fluent(name, self.terms(group, (), scope), at=group.at)
 
     def _not_a_function(self, group: Group) -> Fault:

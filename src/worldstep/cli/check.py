@@ -1,0 +1,89 @@
+"""`worldstep check`: every error and warning in PDDL files, and a summary of the task."""
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from worldstep.cli.main import BAD_INPUT
+from worldstep.cli.options import DomainFile, LimitSettings, ProblemFile, ProblemName, read_limits
+from worldstep.errors import LimitError, UsageError
+from worldstep.limits import Limits
+from worldstep.pddl.diagnostics import Diagnostic, PddlError, counted
+from worldstep.pddl.files import read_source
+from worldstep.pddl.loading import Definition, read_sources
+from worldstep.pddl.summary import Summary, summarise
+from worldstep.text import printable
+
+_MOST_ACTIONS_COUNTED = 100_000
+_MOST_NAMES_SHOWN = 12
+
+
+def command(
+    domain: DomainFile = None,
+    problem: ProblemFile = None,
+    problem_name: ProblemName = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the diagnostics and the summary as JSON.")] = False,
+    limit: LimitSettings = None,
+) -> None:
+    """Report every error and warning in PDDL files, and sum the task up. A domain can be checked on its own."""
+    limits = read_limits(limit)
+    if domain is None:
+        raise UsageError("give a PDDL domain, and a problem if you have one")
+    summary = None
+    try:
+        sources = [read_source(path, limits) for path in (domain, problem) if path]
+        domain_tree, problem_tree, diagnostics = read_sources(sources, problem_name, limits, need_problem=False)
+    except PddlError as error:
+        diagnostics = error.diagnostics
+    else:
+        summary = summarise(domain_tree, problem_tree)
+        if problem_tree:
+            summary |= _start(Definition(domain_tree, problem_tree, diagnostics), limits)
+
+    if as_json:
+        listed = [{key: value for key, value in each._asdict().items() if key != "caret"} for each in diagnostics]
+        print(json.dumps({"ok": summary is not None, "diagnostics": listed, "summary": summary}, indent=2))
+    else:
+        for diagnostic in diagnostics:
+            print(diagnostic, file=sys.stderr)
+        print(printable("\n".join([*_lines(summary or {}), _tally(diagnostics)])))
+    if summary is None:
+        raise typer.Exit(BAD_INPUT)
+
+
+def _start(definition: Definition, limits: Limits) -> Summary:
+    """How episode 0 of seed 0 starts. The count is None where there are too many actions to list in passing."""
+    from worldstep.engine.task import Task
+
+    limits = replace(limits, listed_actions=min(limits.listed_actions, _MOST_ACTIONS_COUNTED))
+    simulation = Task(definition, limits).simulation(engine="lifted")
+    try:
+        count = len(simulation.applicable())
+    except LimitError:
+        count = None
+    return {"actions_at_start": count, "solved_at_start": simulation.solved}
+
+
+def _lines(summary: Summary) -> Iterator[str]:
+    for key, value in summary.items():
+        if key == "actions_at_start" and value is None:
+            value = "too many to count"
+        if not value and (key, value) not in (("actions", 0), ("goals", 0), ("actions_at_start", 0)):
+            continue
+        if isinstance(value, dict):
+            value = [f"{count:,} {name}" for name, count in value.items()]
+        if isinstance(value, list):
+            rest = len(value) - _MOST_NAMES_SHOWN
+            value = ", ".join(value[:_MOST_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
+        elif isinstance(value, int):
+            value = "yes" if value is True else f"{value:,}"
+        yield f"{key.replace('_', ' '):<19} {value}"
+
+
+def _tally(diagnostics: Sequence[Diagnostic]) -> str:
+    errors = sum(each.severity == "error" for each in diagnostics)
+    return f"{counted(errors, 'error')}, {counted(len(diagnostics) - errors, 'warning')}"
