@@ -2,9 +2,9 @@
 (define (problem village)
   (:domain courier)
   (:objects depot mill farm inn - place
-            van - van
+            van1 - van
             flour letter - parcel)
-  (:init (at van depot)
+  (:init (at van1 depot)
          (at flour mill) (at letter depot)
          (road depot mill) (road mill depot) (= (distance depot mill) 2) (= (distance mill depot) 2)
          (road mill farm) (road farm mill) (= (distance mill farm) 3) (= (distance farm mill) 3)

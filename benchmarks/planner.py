@@ -1,0 +1,110 @@
+"""The `planner` agent, without Fast Downward, against pyperplan's greedy best-first search with hFF.
+
+Each gets 10 s of CPU a task, as a whole process. Ours also plays its plan in the world, which checks it.
+By default on every sixth of the corpus's small and medium classical tasks; `--all` takes about 20 minutes.
+"""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from benchmarks.table import CORPUS, Row, peers_python, show
+
+SECONDS = 10
+SAMPLE_STEP = 6
+
+PYPERPLAN = """
+import json, sys, time
+from pyperplan.planner import HEURISTICS, SEARCHES, search_plan
+start = time.process_time()
+plan = search_plan(*sys.argv[1:], SEARCHES["gbf"], HEURISTICS["hff"])
+print(json.dumps({"outcome": "unsolved" if plan is None else "solved", "seconds": time.process_time() - start}))
+"""
+OURS = """
+import json, sys, time
+from worldstep import PddlWorld, load
+from worldstep.agents.planner import Planner
+from worldstep.evaluation.episode import run_episode
+start = time.process_time()
+episode = run_episode(PddlWorld.new(load(*sys.argv[1:])), Planner(downward=False))
+print(json.dumps({"outcome": episode.outcome, "seconds": time.process_time() - start}))
+"""
+
+
+class Timing(NamedTuple):
+    process: float
+    work: float  # from the first import's end; an import that the work itself sets off, such as Numba's, counts
+
+
+def attempt(python: str, script: str, task: dict) -> Timing | None:
+    """None unless the task is solved in time."""
+    child = subprocess.Popen(
+        [python, "-c", script, CORPUS / task["domain"], CORPUS / task["problem"]],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS)),
+    )
+    with child.stdout:
+        output = child.stdout.read()
+    _, child.returncode, usage = os.wait4(child.pid, 0)
+    if child.returncode or (result := json.loads(output))["outcome"] != "solved":
+        return None
+    return Timing(usage.ru_utime + usage.ru_stime, result["seconds"])
+
+
+def pyperplan_timings(tasks: list[dict], kept: Path | None) -> list[Timing | None]:
+    known = json.loads(kept.read_text()) if kept and kept.exists() else {}
+    for task in tasks:
+        if task["problem"] not in known:
+            known[task["problem"]] = attempt(peers_python(), PYPERPLAN, task)
+            if kept:
+                kept.write_text(json.dumps(known))
+    return [known[task["problem"]] and Timing(*known[task["problem"]]) for task in tasks]
+
+
+def classical_tasks() -> list[dict]:
+    tasks = map(json.loads, (CORPUS / "tasks.jsonl").read_text().splitlines())
+    chosen = [task for task in tasks if task["family"] == "classical" and task["size"] != "large"]
+    return sorted(chosen, key=lambda task: task["size"])
+
+
+def measure(every: bool = False, kept: Path | None = None) -> Iterator[Row]:
+    tasks = classical_tasks()[:: 1 if every else SAMPLE_STEP]
+    theirs = pyperplan_timings(tasks, kept)
+    subprocess.run([sys.executable, "-c", "import worldstep.agents.loading as a; a.warm_up('planner')"], check=True)
+    ours = [attempt(sys.executable, OURS, task) for task in tasks]
+    for task, *timings in zip(tasks, ours, theirs, strict=True):
+        cells = (f"{timing.process:6.2f} ({timing.work:6.3f})" if timing else f"{'-':^15}" for timing in timings)
+        print(*cells, task["size"], task["problem"], file=sys.stderr)
+
+    solved, rival = (sum(timing is not None for timing in side) for side in (ours, theirs))
+    what = f"planner: solved of {len(tasks)} small and medium classical tasks, {SECONDS} s each"
+    yield Row(what, "tasks", solved, "pyperplan", rival, solved / rival, 1)
+    small = [timing is not None for task, timing in zip(tasks, ours, strict=True) if task["size"] == "small"]
+    share = 100 * sum(small) / len(small)
+    yield Row(f"planner: share solved of the {len(small)} small ones", "%", share, "required", 80, share / 80, 1)
+
+    both = [pair for pair in zip(ours, theirs, strict=True) if all(pair)]
+    for label, combine, part, target in (
+        ("whole processes, total", sum, "process", 2),
+        ("whole processes, geometric mean", geometric_mean, "process", None),
+        ("after start-up, geometric mean", geometric_mean, "work", None),
+    ):
+        mine, other = (combine([getattr(timing, part) for timing in side]) for side in zip(*both, strict=True))
+        what = f"planner: time on the {len(both)} that both solve ({label})"
+        yield Row(what, "CPU s", mine, "pyperplan", other, other / mine, target)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true", help="run every task, not the sample")
+    parser.add_argument("--keep", type=Path, metavar="FILE", help="keep pyperplan's timings here between runs")
+    options = parser.parse_args()
+    show(measure(options.all, options.keep))

@@ -1,0 +1,1 @@
+"""Agents, written against the agent's view only."""

@@ -1,0 +1,29 @@
+"""The agent's model, brought up to date with what it perceives."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from worldstep.engine.items import Fact
+from worldstep.engine.simulation import Simulation
+from worldstep.engine.task import Task
+from worldstep.pddl import syntax
+
+
+class Imagination:
+    """Keeps one task for as long as it fits, so that what the engine has worked out for it is not lost."""
+
+    def __init__(self, model: Task) -> None:
+        self._task = model
+        self._reached: set[int] = set()
+
+    def simulation(self, facts: Iterable[Fact], reached: Collection[int], seed: int) -> Simulation:
+        if not self._reached.issuperset(reached):
+            # Facts do not show that a goal has held, so those that have are made to hold always.
+            self._reached.update(reached)
+            definition = self._task.definition
+            goals = [syntax.And(()) if n in reached else goal for n, goal in enumerate(definition.problem.goals)]
+            problem = replace(definition.problem, goals=tuple(goals))
+            self._task = Task(replace(definition, problem=problem), self._task.limits)
+        simulation = self._task.simulation(seed, facts=facts)
+        self._task = simulation.task  # a new one if a reveal has changed what the problem text makes out to be fixed
+        return simulation

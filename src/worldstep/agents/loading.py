@@ -1,0 +1,126 @@
+"""From the name of an agent to something that can be called."""
+
+import random
+import sys
+from importlib import import_module, util
+from pathlib import Path
+from types import ModuleType
+
+from worldstep.agents.view import Agent
+from worldstep.errors import UsageError, WorldstepError, suggestion
+
+BUILT_INS = {
+    "random": "worldstep.agents.walkers:random_agent",
+    "avoider": "worldstep.agents.walkers:Avoider",
+    "planner": "worldstep.agents.planner:Planner",
+    "mcts": "worldstep.agents.mcts:Mcts",
+}
+DEFAULT_NAME = "agent"
+
+
+class AgentError(WorldstepError):
+    """An agent's own code raised an exception. `details` is its traceback."""
+
+    def __init__(self, message: str, details: str = "") -> None:
+        super().__init__(message)
+        self.details = details
+
+
+def load_agent(spec: str, *, seed: int | None = None) -> Agent:
+    """A built-in, `file.py:name` or `module:name`.
+
+    `seed` goes to the generators of `random` and NumPy that the whole process shares, as most agents draw from those.
+    """
+    if seed is not None:
+        random.seed(seed)
+    place, name = _split(BUILT_INS.get(spec, spec))
+    module = _import(place)
+    if not hasattr(module, name):
+        own = [key for key, value in vars(module).items() if getattr(value, "__module__", None) == module.__name__]
+        hint = suggestion(name, own) or (f"; name one of {', '.join(own)} as `{place}:NAME`" if own else "")
+        raise UsageError(f"{place} has nothing called `{name}`{hint}")
+    agent: Agent = getattr(module, name)
+    if not callable(agent) and not hasattr(agent, "act"):
+        raise UsageError(f"`{name}` in {place} must be a function or a class, found {type(agent).__name__}")
+    if seed is not None and "numpy" in sys.modules:
+        import_module("numpy.random").seed(seed % 2**32)
+    return agent
+
+
+def warm_up(name: str) -> None:
+    """Loads all that a built-in may need, kernels included, so that processes forked from this one start at once."""
+    load_agent(name)
+    if name != "random":
+        import_module("worldstep.agents.warm_up").warm_up(name)
+
+
+def agent_file(spec: str) -> Path | None:
+    """The file that a spec names, if it names one."""
+    place = _place_and_name(spec)[0]
+    return Path(place) if place.lower().endswith(".py") else None
+
+
+def describe_exception(error: BaseException) -> tuple[str, str]:
+    """One line about an agent's exception, and its traceback from the agent's own first frame on."""
+    import traceback
+
+    report = traceback.TracebackException.from_exception(error)
+    ours = (str(Path(__file__).parent.parent), "<frozen importlib", str(Path(util.__file__).parent))
+    theirs = [index for index, frame in enumerate(report.stack) if not _is_ours(frame.filename, ours)]
+    if theirs or isinstance(error, SyntaxError):
+        del report.stack[: theirs[0] if theirs else None]
+    return f"{type(error).__name__}: {error}".removesuffix(": "), "".join(report.format())
+
+
+def _is_ours(filename: str, ours: tuple[str, ...]) -> bool:
+    return filename.startswith(ours) and "examples" not in Path(filename).parts[-3:]
+
+
+def _place_and_name(spec: str) -> tuple[str, str]:
+    place, colon, name = spec.rpartition(":")
+    # A path may hold a colon too, as after a drive letter.
+    return (place, name) if colon and not name.lower().endswith(".py") else (spec, "")
+
+
+def _split(spec: str) -> tuple[str, str]:
+    place, name = _place_and_name(spec)
+    if not name and agent_file(spec) is None:
+        hint = f"; did you mean `{spec}.py`?" if Path(f"{spec}.py").is_file() else suggestion(spec, BUILT_INS)
+        raise UsageError(
+            f"no agent is called `{spec}`: use {', '.join(BUILT_INS)}, `file.py:name` or `module:name`{hint}"
+        )
+    return place, name or DEFAULT_NAME
+
+
+def _import(place: str) -> ModuleType:
+    path = agent_file(place)
+    if path is not None and not path.is_file():
+        nearby = [str(other) for other in path.parent.glob("*.py")]
+        raise UsageError(f"there is no agent file {path}{suggestion(str(path), nearby)}")
+    if path is None and not all(part.isidentifier() for part in place.split(".")):
+        raise UsageError(f"`{place}` is neither a module's name nor a file that ends in .py")
+    try:
+        return _import_module(place) if path is None else _import_file(path.resolve())
+    except (Exception, SystemExit) as error:
+        if path is None and isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
+            raise UsageError(f"there is no module `{place}` here or among the installed ones") from None
+        summary, details = describe_exception(error)
+        raise AgentError(f"{place} failed as it was loaded: {summary}", details) from error
+
+
+def _import_module(name: str) -> ModuleType:
+    # An installed command does not look in the current folder, where users expect their module to be found.
+    if not name.startswith("worldstep.") and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    return import_module(name)
+
+
+def _import_file(path: Path) -> ModuleType:
+    """Runs the file anew, from its source, under a name that shadows nothing. It can import the files beside it."""
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    module = ModuleType(f"worldstep_agent_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module

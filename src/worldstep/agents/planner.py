@@ -1,0 +1,127 @@
+"""The `planner` agent: it plans, watches what happens, and plans again. Where it sees no way to the goal, it explores."""
+
+from collections import Counter
+from collections.abc import Hashable
+
+from worldstep.agents.planning.determinise import Determinised
+from worldstep.agents.planning.solver import DEFAULT_BUDGET, Budget, BudgetSpent, Route, Solver, make_solver
+from worldstep.agents.view import GiveUp, View
+from worldstep.engine.items import Action, Fact
+
+PATIENCE = 6  # failures in a row, before it looks for a way round
+DESPAIR = 60  # and before it explores for whatever stands in the way
+BARREN_ROUNDS = 20  # of exploring with nothing new to show, before it gives up
+
+
+class Planner:
+    """`budget` is the episode's expansions times the task's size. Past it, Fast Downward takes over if allowed."""
+
+    def __init__(self, budget: int = DEFAULT_BUDGET, downward: bool = True) -> None:
+        self._budget = Budget(budget, downward)
+        self._solver: Solver | None = None
+        self._route = Route({}, None)
+        self._last: tuple[Hashable, Action] | None = None
+        self._failures: Counter[Action] = Counter()
+        self._unlisted: set[Action] = set()  # possible by the model but not listed: they rest on something hidden
+        self._seen: set[Fact] = set()  # in this round of exploring
+        self._ever_seen: set[Fact] = set()
+        self._barren_rounds = 0
+        self._steps_to_wander = 0
+        self._wandered: Counter[tuple[Hashable, Action]] = Counter()
+
+    def __call__(self, view: View) -> Action | GiveUp:
+        if not view.actions:
+            return GiveUp("no action is listed")
+        facts = frozenset(view.facts)
+        solver, state = self._locate(view, facts)
+        self._learn(view, facts, state)
+        try:
+            action = self._choose(view, solver, state)
+        except BudgetSpent:
+            return GiveUp(f"no plan was found in {self._budget.expansions:,} expansions")
+        if action is None:
+            return GiveUp("the goal is out of reach, and exploring shows nothing new")
+        self._last = state, action
+        return action
+
+    def _locate(self, view: View, facts: frozenset[Fact]) -> tuple[Solver, Hashable]:
+        # With one goal there is nothing to ask: had it been reached, the episode would be over.
+        reached = view.goals.reached if len(view.model.definition.problem.goals) > 1 else ()
+        state = self._solver and self._solver.locate(facts, reached)
+        if self._solver is None or state is None:
+            model = Determinised(view.model, view.facts, reached)
+            self._solver, self._route, self._last = make_solver(model, self._budget), Route({}, None), None
+            state = self._solver.locate(facts, reached)
+        return self._solver, state
+
+    def _learn(self, view: View, facts: frozenset[Fact], state: Hashable) -> None:
+        if not facts <= self._seen:
+            self._seen |= facts
+            if any(fact.name != "=" for fact in facts - self._ever_seen):
+                self._barren_rounds = self._steps_to_wander = 0
+            self._ever_seen |= facts
+        if self._unlisted and not self._unlisted.isdisjoint(view.actions):
+            self._unlisted.difference_update(view.actions)
+            self._route = Route({}, None)
+        if self._last is not None:
+            before, action = self._last
+            self._failures[action] = self._failures[action] + 1 if state == before else 0
+            if self._failures[action] in (PATIENCE, DESPAIR):
+                self._route = Route({}, None)
+
+    def _choose(self, view: View, solver: Solver, state: Hashable) -> Action | None:
+        while self._barren_rounds <= BARREN_ROUNDS:
+            if self._steps_to_wander:
+                return self._wander(view, state)
+            if state not in self._route.actions:
+                self._route = self._plan(solver, state) or Route({}, None)
+            action = self._route.actions.get(state)
+            if action is None:
+                self._start_round(view)
+            elif action in view.actions:
+                return action
+            elif look := self._closer_look(view, action):
+                return look
+            else:
+                self._unlisted.add(action)
+                self._route = Route({}, None)
+        return None
+
+    def _plan(self, solver: Solver, state: Hashable) -> Route | None:
+        barred = self._unlisted | {action for action, count in self._failures.items() if count >= DESPAIR}
+        # If exploring went as foreseen, the goal is no nearer than it was.
+        if state != self._route.end:
+            shunned = barred | {action for action, count in self._failures.items() if count >= PATIENCE}
+            if shunned != barred and (route := solver.to_goal(state, shunned, briefly=True)):
+                return route
+            if route := solver.to_goal(state, barred):
+                return route
+        return solver.to_unseen(state, self._seen, barred)
+
+    def _closer_look(self, view: View, wanted: Action) -> Action | None:
+        """An action on the same objects that only adds what has not been seen, as sensing does."""
+        simulation = view.imagine()
+        before, start = set(simulation.facts()), simulation.snapshot()
+        objects = set(wanted.grounding)
+        related = [action for action in view.actions if action.grounding and objects.issuperset(action.grounding)]
+        for action in related:
+            simulation.restore(start)
+            if action in simulation.applicable() and self._failures[action] < PATIENCE:
+                simulation.step(action)
+                if before < (after := set(simulation.facts())) and not after <= self._seen:
+                    return action
+        return None
+
+    def _start_round(self, view: View) -> None:
+        """All within reach has been seen. Reveals can be chancy or need several things at once, so look again."""
+        self._barren_rounds += 1
+        self._steps_to_wander = self._barren_rounds
+        self._seen = set(view.facts)
+        self._unlisted.clear()
+        self._failures = Counter({action: min(count, DESPAIR - PATIENCE) for action, count in self._failures.items()})
+
+    def _wander(self, view: View, state: Hashable) -> Action:
+        self._steps_to_wander -= 1
+        action = min(view.actions, key=lambda action: (self._wandered[state, action], view.random.random()))
+        self._wandered[state, action] += 1
+        return action

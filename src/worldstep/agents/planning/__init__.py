@@ -1,0 +1,1 @@
+"""How the planner finds a route: a determinised task, its graph, and searches on it."""

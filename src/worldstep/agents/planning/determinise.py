@@ -1,0 +1,128 @@
+"""A task in which the planner chooses how each chance turns out, and several goals are one."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from worldstep.engine.items import Action, Fact
+from worldstep.engine.origin import problem_starting_from
+from worldstep.engine.task import Task
+from worldstep.pddl import syntax
+from worldstep.pddl.loading import Definition
+
+MOST_OUTCOMES = 16
+NOTHING = syntax.AllOf(())
+
+Outcomes = list[tuple[float, syntax.Effect]]  # the likeliest first
+
+
+class Origin(NamedTuple):
+    name: str  # of the real action
+    probability: float
+
+
+class Determinised:
+    """Each outcome of an action is an action. Each of several goals gets an action that claims it for good."""
+
+    def __init__(self, model: Task, facts: Collection[Fact], reached: Collection[int]) -> None:
+        domain, problem = model.definition.domain, problem_starting_from(model.definition, facts)
+        names = [*domain.predicates, *(schema.name for schema in domain.actions)]
+        self._mark = "_ws"
+        while any(self._mark in name for name in names):
+            self._mark += "x"
+        self._origins: dict[tuple[str, int], Origin] = {}
+        self._claims = [f"goal{self._mark}{index}" for index in range(len(problem.goals) if problem.goals_latch else 0)]
+        domain = replace(domain, actions=tuple(each for schema in domain.actions for each in self._split(schema)))
+        self.random = any(origin.probability < 1 for origin in self._origins.values())
+        if self._claims:
+            domain, problem = self._with_claims(domain, problem, reached)
+        self.definition = Definition(domain, problem, ())
+        self.limits = model.limits
+
+    def real_action(self, action: Action) -> Action:
+        origin = self._origins.get((action.name, len(action.grounding)))
+        return action if origin is None else Action(origin.name, action.grounding)
+
+    def probability(self, action: Action) -> float:
+        origin = self._origins.get((action.name, len(action.grounding)))
+        return 1.0 if origin is None else origin.probability
+
+    def claims(self, reached: Collection[int]) -> set[Fact]:
+        """The facts that stand for goals having been reached."""
+        return {Fact(name) for index, name in enumerate(self._claims) if index in reached}
+
+    def _split(self, schema: syntax.ActionSchema) -> list[syntax.ActionSchema]:
+        choices = outcomes(schema.effect)
+        if len(choices) == 1 and choices[0][1] == schema.effect:
+            return [schema]
+        variants = []
+        for index, (probability, effect) in enumerate(choices):
+            name = f"{schema.name}{self._mark}-{index}"
+            self._origins[name, len(schema.parameters)] = Origin(schema.name, probability)
+            variants.append(replace(schema, name=name, effect=effect))
+        return variants
+
+    def _with_claims(
+        self, domain: syntax.Domain, problem: syntax.Problem, reached: Collection[int]
+    ) -> tuple[syntax.Domain, syntax.Problem]:
+        atoms = [syntax.Atom(name, ()) for name in self._claims]
+        actions = [
+            syntax.ActionSchema(atom.predicate, (), goal, syntax.SetAtom(atom, True))
+            for atom, goal in zip(atoms, problem.goals, strict=True)
+        ]
+        # Goals name objects, which an action may do only if they are constants.
+        return replace(
+            domain,
+            constants={**domain.constants, **problem.objects},
+            predicates={**domain.predicates, **{name: syntax.Declaration(name, ()) for name in self._claims}},
+            actions=(*domain.actions, *actions),
+        ), replace(
+            problem,
+            objects={},
+            facts=(*problem.facts, *sorted((fact.name,) for fact in self.claims(reached))),
+            goals=(syntax.And(tuple(atoms)),),
+            goals_latch=False,
+        )
+
+
+def outcomes(effect: syntax.Effect) -> Outcomes:
+    """Ways that an effect can turn out. Under a `forall`, every binding takes the same branch."""
+    match effect:
+        case syntax.AllOf(parts):
+            return _together([outcomes(part) for part in parts])
+        case syntax.When() | syntax.ForEach():
+            return [(chance, replace(effect, effect=inner)) for chance, inner in outcomes(effect.effect)]
+        case syntax.OneOf(branches):
+            return _either([(1 / len(branches), branch) for branch in branches])
+        case syntax.Probabilistic(branches):
+            rest = 1 - sum(chance for chance, _ in branches)
+            return _either([*((float(chance), branch) for chance, branch in branches), (float(rest), NOTHING)])
+        case _:
+            return [(1.0, effect)]
+
+
+def _either(branches: Outcomes) -> Outcomes:
+    chances: dict[syntax.Effect, float] = {}
+    for chance, branch in branches:
+        for inner, effect in outcomes(branch) if chance > 1e-9 else ():
+            chances[effect] = chances.get(effect, 0.0) + chance * inner
+    return _likeliest_first([(chance, effect) for effect, chance in chances.items()])
+
+
+def _together(parts: list[Outcomes]) -> Outcomes:
+    """Every combination or, if they are many, the likeliest one and those that differ from it in one part."""
+    if prod(map(len, parts)) <= MOST_OUTCOMES:
+        combinations = list(product(*parts))
+    else:
+        usual = tuple(part[0] for part in parts)
+        combinations = [usual]
+        combinations += [(*usual[:n], other, *usual[n + 1 :]) for n, part in enumerate(parts) for other in part[1:]]
+    return _likeliest_first(
+        [(prod(chance for chance, _ in each), syntax.AllOf(tuple(part for _, part in each))) for each in combinations]
+    )
+
+
+def _likeliest_first(choices: Outcomes) -> Outcomes:
+    return sorted(choices, key=lambda choice: -choice[0])

@@ -1,0 +1,103 @@
+"""Routes through a task that has no graph: one whose conditions read numbers, or that is too large to ground.
+
+Best-first width search (Lipovetzky and Geffner, 2017) on the engine's own simulation: states that show something new
+come first, then those with the fewest parts of the goal left.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Set
+from dataclasses import replace
+from heapq import heappop, heappush
+from typing import cast
+
+from worldstep.agents.planning.determinise import Determinised
+from worldstep.agents.planning.solver import Budget, BudgetSpent, Route
+from worldstep.engine.items import Action, Fact
+from worldstep.engine.state import State
+from worldstep.engine.task import Task
+from worldstep.pddl import syntax
+
+STEP_WORK = 20_000  # what one successor is charged
+FACT_WORK = 200  # and for each of the facts that can change
+
+
+class LiftedSolver:
+    def __init__(self, model: Determinised, budget: Budget) -> None:
+        self._model = model
+        self._budget = budget
+        problem = model.definition.problem
+        # As goals of their own, the parts can be counted.
+        parts = tuple(part for goal in problem.goals for part in _conjuncts(goal))
+        self._task = Task(replace(model.definition, problem=replace(problem, goals=parts)), model.limits)
+        self._simulation = self._task.simulation(engine="lifted")
+        self._static = {predicate.name for predicate in self._task.core.predicates if predicate.kind == "static"}
+        self._fixed = {fact for fact in self._simulation.facts() if fact.name in self._static}
+
+    def locate(self, facts: frozenset[Fact], reached: Collection[int]) -> State | None:
+        if self._fixed != {fact for fact in facts if fact.name in self._static}:
+            return None
+        return self._task.simulation(engine="lifted", facts=[*facts, *self._model.claims(reached)]).state()
+
+    def to_goal(self, state: Hashable, barred: Set[Action], briefly: bool = False) -> Route | None:
+        if not self._task.definition.problem.goals:
+            return None
+        route = self._search(cast(State, state), lambda _: self._simulation.solved, barred, briefly)
+        return route and Route(route.actions, None)
+
+    def to_unseen(self, state: Hashable, seen: Set[Fact], barred: Set[Action]) -> Route | None:
+        start = cast(State, state)
+        facts = start.vocabulary.facts
+
+        def shows_something(found: State) -> bool:
+            return any(facts[atom] not in seen for atom in found.atoms - start.atoms)
+
+        return self._search(start, shows_something, barred, briefly=True)
+
+    def _search(self, start: State, ends: Callable[[State], bool], barred: Set[Action], briefly: bool) -> Route | None:
+        simulation = self._simulation
+        price = STEP_WORK + FACT_WORK * (len(start.atoms) + len(start.values))
+        allowance = self._budget.allowance(price, briefly)
+        ways: dict[State, tuple[State, Action] | None] = {start: None}
+        known: defaultdict[int, set[object]] = defaultdict(set)
+        queue = [(False, 0, 0, start)]
+        while queue:
+            state = heappop(queue)[-1]
+            simulation.set_state(state)
+            for action in simulation.applicable():
+                if (real := self._model.real_action(action)) in barred:
+                    continue
+                if (allowance := allowance - 1) < 0:
+                    if briefly:
+                        return None
+                    raise BudgetSpent
+                self._budget.charge(1, price)
+                simulation.set_state(state)
+                simulation.step(action)
+                if (found := simulation.state()) in ways:
+                    continue
+                ways[found] = state, real
+                if ends(found):
+                    return _route(ways, found)
+                left = len(simulation.goals().unreached)
+                features, count = known[left], len(known[left])
+                features.update(found.atoms, self._numbers(found))
+                heappush(queue, (len(features) == count, left, len(ways), found))
+        return None
+
+    def _numbers(self, state: State) -> list[tuple[int, float]]:
+        return [item for item in state.values.items() if item[0] not in self._task.core.tallies]
+
+
+def _route(ways: dict[State, tuple[State, Action] | None], end: State) -> Route:
+    actions: dict[Hashable, Action] = {}
+    way = ways[end]
+    while way is not None:
+        state, actions[state] = way
+        way = ways[state]
+    return Route(actions, end)
+
+
+def _conjuncts(condition: syntax.Condition) -> list[syntax.Condition]:
+    if isinstance(condition, syntax.And) and condition.parts:
+        return [each for part in condition.parts for each in _conjuncts(part)]
+    return [condition]

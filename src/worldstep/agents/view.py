@@ -1,0 +1,110 @@
+"""All that an agent is shown, and what it may answer."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from worldstep.engine.items import Action, Fact, Goals
+from worldstep.limits import Limits
+
+if TYPE_CHECKING:
+    from worldstep.agents.imagination import Imagination
+    from worldstep.engine.readings import Observations, Proprioception
+    from worldstep.engine.simulation import Simulation
+    from worldstep.engine.task import Task
+    from worldstep.pddl.redaction import ProblemText
+
+
+class GiveUp(Exception):
+    """Ends the episode. An agent may return it or raise it."""
+
+    def __init__(self, reason: str = "") -> None:
+        super().__init__(reason)
+        self.reason = str(reason)
+
+
+class Briefing:
+    """The part of a view that lasts for the whole episode."""
+
+    def __init__(self, read_problem: Callable[[], "ProblemText"], seed: int, limits: Limits) -> None:
+        self._read_problem = read_problem
+        self._limits = limits
+        self.random = Random(seed)
+
+    @cached_property
+    def problem(self) -> "ProblemText":
+        return self._read_problem()
+
+    @cached_property
+    def model(self) -> "Task":
+        from worldstep.engine.task import parse
+
+        return parse(*self.problem, limits=self._limits)
+
+    @cached_property
+    def imagination(self) -> "Imagination":
+        from worldstep.agents.imagination import Imagination
+
+        return Imagination(self.model)
+
+
+class View:
+    """One step's sight of the world. Each part is fetched when it is first read, so read it during that step."""
+
+    __slots__ = ("_briefing", "_fact_set", "_observations", "_proprioception", "steps")
+
+    def __init__(
+        self, briefing: Briefing, observations: "Observations", proprioception: "Proprioception", steps: int
+    ) -> None:
+        self._briefing = briefing
+        self._observations = observations
+        self._proprioception = proprioception
+        self._fact_set: frozenset[Fact] | None = None
+        self.steps = steps
+
+    @property
+    def facts(self) -> Sequence[Fact]:
+        """What is perceived now, in order."""
+        return self._observations.facts or ()
+
+    @property
+    def actions(self) -> Sequence[Action]:
+        """What the agent can see to be possible now, in order."""
+        return self._proprioception.actions
+
+    @property
+    def goals(self) -> Goals:
+        return Goals(tuple(self._proprioception.reached), tuple(self._proprioception.unreached))
+
+    @property
+    def problem(self) -> "ProblemText":
+        """The `domain` and `problem` as PDDL, without whatever the world keeps to itself."""
+        return self._briefing.problem
+
+    @property
+    def model(self) -> "Task":
+        """That text as a task of the agent's own."""
+        return self._briefing.model
+
+    @property
+    def random(self) -> Random:
+        """The agent's source of chance. It follows from the run's seed, apart from the world's draws."""
+        return self._briefing.random
+
+    def imagine(self) -> "Simulation":
+        """A new simulation of the model, from what is perceived now. Its draws are not the world's."""
+        # A lone goal is unreached for as long as the episode lasts, so there is no need to ask.
+        reached = self.goals.reached if len(self.model.definition.problem.goals) > 1 else ()
+        return self._briefing.imagination.simulation(self.facts, reached, self.random.getrandbits(63))
+
+    def holds(self, name: str, *objects: str) -> bool:
+        """Whether `(name objects...)` is among the facts."""
+        if self._fact_set is None:
+            self._fact_set = frozenset(self.facts)
+        return Fact(name.lower(), tuple(map(str.lower, objects))) in self._fact_set
+
+
+# Takes a view, and gives an action, its text, or `GiveUp`. A class is made anew for each episode, and its instance is
+# called, or its `act` method.
+Agent = Callable[..., Any]

@@ -1,0 +1,109 @@
+"""`worldstep run`: one episode."""
+
+import json
+import math
+import sys
+from contextlib import ExitStack, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from worldstep.agents.loading import BUILT_INS, AgentError, load_agent
+from worldstep.agents.seeds import agent_seed
+from worldstep.cli import options
+from worldstep.engine.items import Action
+from worldstep.errors import UsageError
+from worldstep.evaluation.episode import DEFAULT_MAX_STEPS, Episode, Observer, run_episode
+from worldstep.text import printable
+
+SCORES = ("cost", "reward", "metric")
+
+
+def command(
+    domain: options.DomainFile = None,
+    problem: options.ProblemFile = None,
+    agent: Annotated[str, typer.Option(help=f"{', '.join(BUILT_INS)}, file.py:name or module:name.")] = "random",
+    seed: Annotated[int, typer.Option(help="Seeds the agent, and a local world.")] = 0,
+    max_steps: Annotated[
+        int, typer.Option(min=0, help="Ends the episode after this many actions.")
+    ] = DEFAULT_MAX_STEPS,
+    show_steps: Annotated[bool, typer.Option("--show-steps", help="Prints each action as it is taken.")] = False,
+    trace: Annotated[Path | None, typer.Option(metavar="FILE", help="Records the episode, for `replay`.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Prints the result as one JSON object.")] = False,
+    problem_name: options.ProblemName = None,
+    engine: Annotated[Literal["auto", "lifted", "ground"], typer.Option(help="What runs a local world.")] = "auto",
+    connect: Annotated[str | None, typer.Option(metavar="URL", help="Plays on a server: tcp://HOST:PORT.")] = None,
+    dialect: Annotated[Literal["spec", "pddlsim"], typer.Option(help="What the server speaks.")] = "spec",
+    ca_file: Annotated[Path | None, typer.Option(help="Trusts the certificates in this PEM file.")] = None,
+    token: Annotated[str | None, typer.Option(envvar="WORLDSTEP_TOKEN", help="For a server that asks.")] = None,
+    limit: options.LimitSettings = None,
+) -> None:
+    """Play one episode with an agent, on PDDL files or on a server. Exits with 0 if it solves the problem, else 1."""
+    limits = options.read_limits(limit)
+    if (connect is None) == (domain is None):
+        raise UsageError("give either a PDDL domain and problem, or `--connect URL`")
+    if connect is not None and (problem_name is not None or engine != "auto"):
+        raise UsageError("the server picks the problem and the engine: drop `--problem-name` and `--engine`")
+
+    with ExitStack() as stack:
+        if as_json:  # what an agent prints must not spoil the result
+            stack.enter_context(redirect_stdout(sys.stderr))
+        task = None if connect else options.load_task(domain, problem, problem_name, limits)
+        try:
+            player = load_agent(agent, seed=agent_seed(seed))
+        except AgentError as error:
+            print(printable(error.details), end="", file=sys.stderr)
+            raise
+        observers: list[Observer] = [_show_step] if show_steps else []
+        if trace is not None:
+            from worldstep.evaluation.recording import WorldTrace
+
+            observers.append(recorder := stack.enter_context(WorldTrace(trace, agent=agent)))
+
+        world: Any
+        if task is not None:
+            from worldstep.engine.pddl_world import PddlWorld
+
+            world = PddlWorld.new(task, seed=seed, engine=engine)
+        else:
+            from worldstep.rsp.remote_world import RemoteWorld
+
+            world = RemoteWorld.new(str(connect), dialect=dialect, ca_file=ca_file, token=token, limits=limits)
+
+        def observe(action: Action | None, now: Any) -> None:
+            for observer in observers:
+                observer(action, now)
+
+        episode = run_episode(
+            world, player, agent_seed=agent_seed(seed), max_steps=max_steps, observer=observe, limits=limits
+        )
+        if trace is not None:
+            recorder.end(episode.outcome, episode.reason)
+
+    if episode.details:
+        print(printable(episode.details), end="", file=sys.stderr)
+    print(_as_json(episode, agent, seed) if as_json else printable(_summary(episode)))
+    if not episode.solved:
+        raise typer.Exit(options.NEGATIVE_ANSWER)
+
+
+def _show_step(action: Action | None, _world: object) -> None:
+    if action is not None:
+        print(printable(str(action)), flush=True)
+
+
+def _scores(episode: Episode) -> dict[str, float | None]:
+    values = {name: getattr(episode, name) for name in SCORES}
+    return {name: value if value is not None and math.isfinite(value) else None for name, value in values.items()}
+
+
+def _as_json(episode: Episode, agent: str, seed: int) -> str:
+    ending = {"outcome": episode.outcome, "steps": episode.steps, "reason": episode.reason}
+    return json.dumps({**ending, **_scores(episode), "agent": agent, "seed": seed})
+
+
+def _summary(episode: Episode) -> str:
+    scores = ", ".join(f"{name} {value:.12g}" for name, value in _scores(episode).items() if value is not None)
+    line = f"{episode.outcome} after {episode.steps:,} step{'s' * (episode.steps != 1)}"
+    return line + (f" ({scores})" if scores else "") + (f": {episode.reason}" if episode.reason else "")
