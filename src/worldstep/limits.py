@@ -18,6 +18,7 @@ class Limits:
     response_bytes: int = 512 * MIB
     setup_seconds: float = 10.0
     idle_seconds: float = 600.0
+    linger_seconds: float = 30.0
     sessions: int = 2_000
     suite_episodes: int = 1_000_000
     sensor_pixels: int = 1 << 24
