@@ -1,0 +1,86 @@
+"""`worldstep eval`: grades a suite."""
+
+import signal
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from worldstep.cli import options
+from worldstep.errors import UsageError
+from worldstep.evaluation.grading import check_programs, grade, outcomes_named, outstanding
+from worldstep.evaluation.jobs import plan_suite
+from worldstep.evaluation.outcomes import UNGRADED
+from worldstep.evaluation.pool import usable_cores
+from worldstep.evaluation.results import Record
+from worldstep.evaluation.store import Store, database_of
+from worldstep.evaluation.terminal import leaderboard_lines, one_line, with_progress
+from worldstep.text import printable
+
+INTERRUPTED = 130
+
+
+def command(
+    suite: Annotated[Path, typer.Argument(help="A suite file (TOML).")],
+    results: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The results database. [default: the suite's name, with .db]")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Episodes at a time. [default: one a core]")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Runs on this Dask cluster.")] = None,
+    rerun: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OUTCOME", help="Plays again what ended so; also `unsolved` or `all`. Repeatable."),
+    ] = None,
+    trace: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Also writes each episode's trace as a file.")
+    ] = None,
+    limit: options.LimitSettings = None,
+) -> None:
+    """Grade every agent of a suite on every problem and seed. Episodes that are stored and still valid are kept.
+
+    Agents run with your permissions: this is not a security sandbox. Exits with 1 if an episode could not be played.
+    """
+    if workers is not None and scheduler is not None:
+        raise UsageError("a cluster has workers of its own: drop `--workers`")
+    again = outcomes_named(rerun or ())
+    database = results or database_of(suite)
+    outputs = [database, Path(f"{database}-wal"), Path(f"{database}-shm"), database.with_suffix(".html")]
+    plan = plan_suite(suite, [*outputs, trace] if trace else outputs, options.read_limits(limit))
+    for warning in plan.warnings:
+        print(printable(warning), file=sys.stderr)
+    if scheduler is None:
+        check_programs(plan)
+    if trace:
+        trace.mkdir(parents=True, exist_ok=True)
+
+    with Store(database, create=True) as store:
+        jobs = outstanding(plan, store.adopt(plan.name, {job.key for job in plan.jobs}), again)
+        kept = len(plan.jobs) - len(jobs)
+        print(f"{len(plan.jobs):,} episodes: {kept:,} already graded, {len(jobs):,} to play", file=sys.stderr)
+        _finish(with_progress(grade(jobs, store, workers or usable_cores(), scheduler), len(jobs), kept))
+        entries = store.entries()
+        if trace:
+            store.write_traces(trace, entries)
+
+    print("\n".join(leaderboard_lines([entry.result for entry in entries])))
+    print(one_line(f"For the full report, run: worldstep report {database}"), file=sys.stderr)
+    lost = [entry.result for entry in entries if entry.result.outcome in UNGRADED]
+    if lost:
+        first = f"`{lost[0].agent}` on {lost[0].problem}: {lost[0].reason}"
+        print(
+            one_line(f"{len(lost):,} could not be played, and the next run will try again; first, {first}"),
+            file=sys.stderr,
+        )
+        raise typer.Exit(options.NEGATIVE_ANSWER)
+
+
+def _finish(records: Iterable[Record]) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        for _ in records:
+            pass
+    except KeyboardInterrupt:
+        print("Interrupted. Finished episodes are kept: run the same command to go on.", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None

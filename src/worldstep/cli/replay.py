@@ -1,0 +1,78 @@
+"""`worldstep replay`: re-runs a trace, confirms it and shows it."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from worldstep.cli import options
+from worldstep.engine.task import parse
+from worldstep.errors import UsageError
+from worldstep.evaluation.replay import first_difference
+from worldstep.evaluation.results import trace_bytes
+from worldstep.evaluation.store import Store, is_database
+from worldstep.evaluation.terminal import one_line, trace_lines
+from worldstep.evaluation.trace import Trace, parse_trace, read_trace
+from worldstep.text import printable
+
+AGENT_VIEW_ONLY = (
+    "not confirmed: this trace holds only what the agent saw. "
+    "To re-run it, add the server's DOMAIN PROBLEM --seed S --episode K"
+)
+
+
+def command(
+    path: Annotated[Path, typer.Argument(metavar="TRACE", help="A trace file, or a results database with --id.")],
+    domain: Annotated[Path | None, typer.Argument(help="Re-runs on these files, not on the trace's own task.")] = None,
+    problem: options.ProblemFile = None,
+    number: Annotated[int | None, typer.Option("--id", help="Picks an episode from a results database.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The server's seed, for a trace of `run --connect`.")] = None,
+    episode: Annotated[int | None, typer.Option(min=0, help="The episode that the server logged for it.")] = None,
+    facts: Annotated[bool, typer.Option("--facts", help="Shows the first state too.")] = False,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Prints only the verdict.")] = False,
+    problem_name: options.ProblemName = None,
+    limit: options.LimitSettings = None,
+) -> None:
+    """Re-run a trace and show it. Exits with 0 if the re-run gives the same episode, else 1."""
+    limits = options.read_limits(limit)
+    if number is None and is_database(path):
+        raise UsageError(f"{path} is a results database: pick an episode with `--id N`, as the report shows it")
+    trace, output = (read_trace(path, limits), "") if number is None else _stored(path, number)
+    seed = trace.header.seed if seed is None else seed
+    episode = (trace.header.episode or 0) if episode is None else episode
+
+    difference = None
+    if seed is None or (domain is None and trace.header.view == "agent"):
+        confirmed = False
+        verdict = AGENT_VIEW_ONLY
+    else:
+        if domain is None:
+            task = parse(trace.task.domain, trace.task.problem, limits=limits)
+        else:
+            task = options.load_task(domain, problem, problem_name, limits)
+        difference = first_difference(trace, task.simulation(seed, episode=episode))
+        confirmed = difference is None
+        verdict = "confirmed: the re-run gives the same episode" + ("" if trace.end else ", as far as the trace goes")
+        if difference:
+            verdict = f"differs at step {difference.step:,}: {difference.what}"
+
+    if not quiet:
+        lines = trace_lines(trace, until=difference and difference.step, facts=facts, colour=sys.stdout.isatty())
+        sys.stdout.writelines(f"{line}\n" for line in lines)
+        if output:
+            print("the agent's output:", *printable(output).splitlines(), sep="\n  | ")
+    print(one_line(verdict))
+    if not confirmed:
+        raise typer.Exit(options.NEGATIVE_ANSWER)
+
+
+def _stored(path: Path, number: int) -> tuple[Trace, str]:
+    with Store(path) as store:
+        entry = store.entry(number)
+        result, packed = entry.result, store.trace(entry)
+    if packed is None:
+        ending = f"episode {number} has no trace, as no session began. It ended as {result.outcome}: {result.reason}"
+        raise UsageError(f"{ending}\n{result.output}".rstrip())
+    return parse_trace(io.StringIO(trace_bytes(result, packed).decode()), f"{path} --id {number}"), result.output

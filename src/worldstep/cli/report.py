@@ -1,0 +1,57 @@
+"""`worldstep report`: results as HTML, CSV or JSON."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, TextIO
+
+import typer
+
+from worldstep.errors import UsageError
+from worldstep.evaluation.exports import write_episodes_csv, write_grades_csv, write_json
+from worldstep.evaluation.report.page import DEFAULT_DETAIL_MB, render_report
+from worldstep.evaluation.store import Store, database_of
+from worldstep.evaluation.terminal import one_line
+
+# Without the mark, Excel misreads accents.
+CSV_ENCODING = "utf-8-sig"
+
+
+def command(
+    results: Annotated[Path, typer.Argument(help="A results database, or the suite file that it lies beside.")],
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="The report, as one page.")] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="A row for each episode.")] = None,
+    grades: Annotated[Path | None, typer.Option(metavar="FILE", help="CSV with a row for each agent.")] = None,
+    json: Annotated[Path | None, typer.Option(metavar="FILE", help="The leaderboard and every episode.")] = None,
+    trace: Annotated[Path | None, typer.Option(metavar="FOLDER", help="A trace file for each episode.")] = None,
+    detail_mb: Annotated[
+        float, typer.Option(min=0, help="Room in the page for traces and output. 0 leaves them all out.")
+    ] = DEFAULT_DETAIL_MB,
+) -> None:
+    """Write results. With no option, the HTML report goes beside the database. A FILE of - is standard output."""
+    database = database_of(results) if results.suffix.lower() == ".toml" else results
+    if not (html or csv or grades or json or trace):
+        html = database.with_suffix(".html")
+    with Store(database) as store:
+        for path in (html, csv, grades, json):
+            if path and path.exists() and (path.samefile(database) or path.samefile(results)):
+                raise UsageError(f"{path} is what the report is made from: write to another file")
+        entries, progress = store.entries(), store.progress()
+        if progress and progress.finished < progress.planned:
+            print(f"warning: only {progress.finished:,} of {progress.planned:,} episodes are graded", file=sys.stderr)
+        _write(html, "utf-8", lambda file: file.write(render_report(store, entries, detail_mb)))
+        _write(csv, CSV_ENCODING, lambda file: write_episodes_csv(file, entries))
+        _write(grades, CSV_ENCODING, lambda file: write_grades_csv(file, entries))
+        _write(json, "utf-8", lambda file: write_json(file, entries, progress))
+        if trace:
+            store.write_traces(trace, entries)
+            print(one_line(f"wrote {trace}"), file=sys.stderr)
+
+
+def _write(path: Path | None, encoding: str, writer: Callable[[TextIO], object]) -> None:
+    if path == Path("-"):
+        writer(sys.stdout)
+    elif path:
+        with path.open("w", encoding=encoding, newline="") as file:
+            writer(file)
+        print(one_line(f"wrote {path}"), file=sys.stderr)

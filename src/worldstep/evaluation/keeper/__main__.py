@@ -1,0 +1,57 @@
+import gc
+import os
+import shutil
+import signal
+import sys
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from worldstep.agents.loading import BUILT_INS, warm_up
+from worldstep.evaluation.helper_process import line_to_parent
+from worldstep.evaluation.keeper.child import become_agent
+from worldstep.evaluation.keeper.family import adopt_orphans, kill_family, own_memory
+from worldstep.evaluation.keeper.messages import Exit, Launch, Started
+from worldstep.evaluation.keeper.watch import Watch, alarm_on_child_exit
+
+
+def keep(line: Connection) -> None:
+    os.chdir("/")
+    adopt_orphans()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    alarm = alarm_on_child_exit()
+    warm: set[str] = set()
+    while True:
+        launch = line.recv()
+        if not isinstance(launch, Launch):
+            continue  # a `Finish` that crossed with the agent's exit
+        try:
+            if launch.spec in BUILT_INS and launch.spec not in warm:
+                warm_up(launch.spec)
+                warm.add(launch.spec)
+            # Or the child's first collection would touch, and so copy, every page.
+            gc.freeze()
+            line.send(_run(launch, line, alarm))
+        except BaseException:
+            shutil.rmtree(launch.scratch, ignore_errors=True)
+            raise
+
+
+def _run(launch: Launch, line: Connection, alarm: int) -> Exit:
+    inherited, keeper = own_memory(), os.getpid()
+    output, childs_output = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        become_agent(launch, childs_output, keeper, unwanted=(output, line.fileno(), alarm))
+    try:
+        os.close(childs_output)
+        line.send(Started(pid))
+        return Watch(launch, pid, output, inherited).run(line, alarm)
+    finally:
+        kill_family(pid)
+        os.close(output)
+
+
+if __name__ == "__main__":
+    with suppress(EOFError, ConnectionError):
+        keep(line_to_parent())
+    os._exit(0)

@@ -1,0 +1,69 @@
+"""Runs jobs on this machine's cores."""
+
+import os
+from collections import Counter, deque
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+from multiprocessing.connection import wait
+
+from worldstep.evaluation.helper_process import EXIT_SECONDS, HelperProcess
+from worldstep.evaluation.jobs import Job, ungraded
+from worldstep.evaluation.results import Record
+
+ATTEMPTS = 3
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_locally(jobs: Sequence[Job], workers: int) -> Generator[tuple[Job, Record], None, None]:
+    """Yields each job as it ends. A worker that dies is replaced, and its job is tried again."""
+    waiting = deque(jobs)
+    deaths: Counter[str] = Counter()
+    everyone: list[HelperProcess] = []
+    idle: list[HelperProcess] = []
+    busy: dict[HelperProcess, Job] = {}
+    try:
+        while waiting or busy:
+            while len(idle) < min(workers - len(busy), len(waiting)):
+                everyone.append(HelperProcess("worldstep.evaluation.worker"))
+                idle.append(everyone[-1])
+            while waiting and idle:
+                worker = idle.pop()
+                busy[worker] = waiting.popleft()
+                _send(worker, busy[worker])
+            ready = wait([worker.line for worker in busy])
+            for worker in [worker for worker in busy if worker.line in ready]:
+                job = busy.pop(worker)
+                try:
+                    record = worker.line.recv()
+                    idle.append(worker)
+                except (EOFError, OSError):
+                    worker.close()
+                    deaths[job.key] += 1
+                    if deaths[job.key] < ATTEMPTS:
+                        waiting.appendleft(job)
+                        continue
+                    record = ungraded(job, f"its worker died {ATTEMPTS} times")
+                yield job, record
+        _dismiss(idle)
+    finally:
+        for worker in everyone:
+            worker.hang_up()
+        for worker in everyone:
+            worker.close()
+
+
+def _dismiss(workers: Sequence[HelperProcess]) -> None:
+    """Lets each wait for its keepers, so that nothing is left running when we return."""
+    for worker in workers:
+        _send(worker, None)
+    for worker in workers:
+        worker.line.poll(EXIT_SECONDS)
+
+
+def _send(worker: HelperProcess, job: Job | None) -> None:
+    # A worker that has died is found out when it is read.
+    with suppress(OSError):
+        worker.line.send(job)

@@ -1,0 +1,65 @@
+// The share of each agent's episodes that were solved within a budget, on a logarithmic axis.
+
+const PLOT = { width: 540, height: 250, left: 40, right: 522, top: 10, bottom: 226 };
+
+function shape(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
+function drawPlot(id, key, smallest, describe) {
+  const values = episodesOfAgent.map((played) =>
+    Float64Array.from(played.filter(isSolved), (episode) => Math.max(smallest, episode[key])).sort(),
+  );
+  const ends = values.filter((sorted) => sorted.length).flatMap((sorted) => [sorted[0], sorted.at(-1)]);
+  const first = Math.floor(Math.log10(ends.length ? Math.min(...ends) : 1));
+  const last = Math.max(first + 1, Math.ceil(Math.log10(Math.max(smallest, ...ends))));
+  const x = (value) => Math.round(PLOT.left + ((Math.log10(value) - first) / (last - first)) * (PLOT.right - PLOT.left));
+  const y = (share) => (PLOT.bottom - share * (PLOT.bottom - PLOT.top)).toFixed(1);
+
+  const plot = byId(id);
+  plot.setAttribute("viewBox", `0 0 ${PLOT.width} ${PLOT.height}`);
+  for (const share of [0, 0.25, 0.5, 0.75, 1]) {
+    plot.append(shape("line", { x1: PLOT.left, x2: PLOT.right, y1: y(share), y2: y(share) }));
+    plot.append(shape("text", { x: PLOT.left - 6, y: y(share), dy: 4, "text-anchor": "end" }, percent(share)));
+  }
+  for (let power = first; power <= last; power++) {
+    for (const tick of power < last && last - first < 4 ? [10 ** power, 3 * 10 ** power] : [10 ** power]) {
+      plot.append(shape("line", { x1: x(tick), x2: x(tick), y1: PLOT.top, y2: PLOT.bottom }));
+      plot.append(shape("text", { x: x(tick), y: PLOT.bottom + 17, "text-anchor": "middle" }, describe(tick)));
+    }
+  }
+  // The leaders go last, to lie on top.
+  for (let agent = values.length - 1; agent >= 0; agent--) {
+    const heights = new Map();
+    values[agent].forEach((value, index) => heights.set(x(value), y((index + 1) / episodesOfAgent[agent].length)));
+    const rises = [...heights].map(([across, up]) => `H${across}V${up}`).join("");
+    const attributes = { d: `M${PLOT.left} ${PLOT.bottom}${rises}H${PLOT.right}`, "data-agent": agent };
+    const curve = shape("path", attributes, shape("title", {}, agentName(agent)));
+    curve.setAttribute("class", agent < AGENT_COLOURS.length ? "curve" : "curve minor");
+    curve.style.setProperty("--colour", agentColour(agent));
+    plot.append(highlighter(curve, agent));
+  }
+}
+
+function highlighter(element, agent) {
+  const light = (on) => {
+    for (const curve of document.querySelectorAll(`.curve[data-agent="${agent}"]`)) {
+      curve.classList.toggle("lit", on);
+      curve.parentNode.classList.toggle("highlighting", on);
+    }
+  };
+  element.onmouseenter = () => light(true);
+  element.onmouseleave = () => light(false);
+  return element;
+}
+
+function drawPlots() {
+  drawPlot("by-steps", "steps", 1, figure);
+  drawPlot("by-seconds", "seconds", 0.001, duration);
+  data.agents.forEach((one, agent) => {
+    byId("legend").append(highlighter(make("span", {}, dot(agentColour(agent)), one.agent), agent));
+  });
+}
