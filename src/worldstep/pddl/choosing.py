@@ -11,10 +11,10 @@ def choose(
     files: Sequence[list[Define]], name: str | None, need_problem: bool, report: Report
 ) -> tuple[Define, Define | None]:
     """The domain comes from the first file that has one, and the problem from the last."""
-    if not all(files):
-        report.raise_errors()
     domains = next(filter(None, (_of_kind(file, "domain") for file in files)), [])
     problems = next(filter(None, (_of_kind(file, "problem") for file in reversed(files))), [])
+    if not (all(files) and domains and problems):
+        report.raise_errors()  # a `define` that could not be read is why something is missing
     if not domains:
         _stop("there is a problem here but no domain: give the domain's file too", problems[0], report)
     if not problems and (need_problem or name is not None or len(files) > 1):

@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 
 from worldstep.pddl.diagnostics import Fault
+from worldstep.pddl.keywords import ARITHMETIC, COMPARISONS
 from worldstep.pddl.reader import Group, lone_word, quoted
 from worldstep.pddl.strata import components
 from worldstep.pddl.syntax import REWARD, ROOT_TYPE, TOTAL_COST, TOTAL_TIME, Declaration, Position
 from worldstep.pddl.unsupported import object_fluent
 from worldstep.pddl.vocabulary import Types, Vocabulary, read_name, spell_types
-
-_OPERATORS = frozenset(("=", "<", "<=", ">", ">=", "+", "*", "/"))
 
 
 def declare_types(sections: Iterable[Group], names: Vocabulary) -> None:
@@ -113,7 +112,7 @@ def declare(skeleton: Group, kind: str, table: dict[str, Declaration], names: Vo
     parameters = names.parameters(skeleton, 1, distinct=False)
     if name == "=" and kind == "predicate" and len(parameters) == 2:
         report.warn("`=` is built in, and needs no declaration", skeleton.at)
-    elif name in _OPERATORS or (name in ("and", "or") and not parameters):
+    elif name in COMPARISONS + ARITHMETIC or (name in ("and", "or") and not parameters):
         raise Fault(f"`{name}` is built in, and cannot name a {kind}", skeleton.at)
     elif kind == "function" and name in (TOTAL_COST, REWARD, TOTAL_TIME) and parameters:
         raise Fault(f"`{name}` is built in and takes no arguments: give this function another name", skeleton.at)

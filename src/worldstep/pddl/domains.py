@@ -3,14 +3,13 @@
 from worldstep.pddl.declarations import declare
 from worldstep.pddl.diagnostics import Fault, counted
 from worldstep.pddl.formulas import ALWAYS, NOTHING, FormulaParser
+from worldstep.pddl.keywords import ACTION_KEYS
 from worldstep.pddl.outline import Define
 from worldstep.pddl.reader import Group
 from worldstep.pddl.strata import negative_cycles
 from worldstep.pddl.syntax import ActionSchema, DerivedRule, Domain, Parameter
 from worldstep.pddl.unsupported import refusal
 from worldstep.pddl.vocabulary import Vocabulary, read_name
-
-_ACTION_KEYS = (":parameters", ":vars", ":precondition", ":effect")
 
 
 def read_domain(define: Define, requirements: tuple[str, ...], names: Vocabulary) -> Domain:
@@ -73,8 +72,9 @@ def _derived_head(section: Group, names: Vocabulary) -> tuple[str, tuple[Paramet
 def _actions(define: Define, parser: FormulaParser) -> tuple[ActionSchema, ...]:
     report = parser.report
     actions: dict[tuple[str, int], ActionSchema] = {}
-    for section in define.groups(report, ":action"):
+    for unread in define.named(":action"):
         try:
+            section = unread.read()
             name = read_name(section, 1, "the name of the action", report)
             report.context = f"in action `{name}`: "
             action = _action(section, name, parser)
@@ -85,6 +85,7 @@ def _actions(define: Define, parser: FormulaParser) -> tuple[ActionSchema, ...]:
                 report.warn(f"the action `{name}` is declared twice", section.where(1))
         except Fault as fault:
             report.error(fault.message, fault.at)
+            parser.names.lost_action = True
         report.context = ""
     return tuple(actions.values())
 
@@ -115,12 +116,12 @@ def _value_places(section: Group, parser: FormulaParser) -> dict[str, int]:
             if not places:
                 raise section.expected(index, "`:parameters`")
             raise Fault(f"`{section[index - 2]}` takes one list, and this is a second: join them with `and`", key.at)
-        if key not in _ACTION_KEYS:
-            hint = parser.report.suggest(key, _ACTION_KEYS)
+        if key not in ACTION_KEYS:
+            hint = parser.report.suggest(key, ACTION_KEYS)
             raise refusal(key, section.where(index)) or Fault(f"unknown key `{key}`{hint}", section.where(index))
         if key in places:
             raise Fault(f"`{key}` is given twice", section.where(index))
-        if index + 1 == len(section) or section[index + 1] in _ACTION_KEYS:
+        if index + 1 == len(section) or section[index + 1] in ACTION_KEYS:
             raise Fault(f"`{key}` has nothing after it: write `()` for none", section.where(index))
         places[key] = index + 1
     return places

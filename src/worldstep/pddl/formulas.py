@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal, cast
 
 from worldstep.pddl.diagnostics import Fault
+from worldstep.pddl.keywords import COMPARISONS, CONDITION_WORDS, EFFECT_WORDS, UPDATES
 from worldstep.pddl.numerals import is_number, print_number, read_probability
 from worldstep.pddl.reader import Group, Item
 from worldstep.pddl.syntax import (
@@ -28,7 +29,7 @@ from worldstep.pddl.syntax import (
     Update,
     When,
 )
-from worldstep.pddl.terms import CONDITION_WORDS, EFFECT_WORDS, Scope, TermParser
+from worldstep.pddl.terms import Scope, TermParser
 
 ALWAYS = And(())
 NOTHING = AllOf(())
@@ -38,7 +39,6 @@ Relation = Literal["<", "<=", "=", ">=", ">"]
 Operator = Literal["assign", "increase", "decrease", "scale-up", "scale-down"]
 
 _KEYWORDS = frozenset(("", *CONDITION_WORDS, *EFFECT_WORDS))
-_UPDATES = ("assign", "increase", "decrease", "scale-up", "scale-down")
 
 
 class FormulaParser(TermParser):
@@ -84,7 +84,7 @@ class FormulaParser(TermParser):
             need(":existential-preconditions" if head == "exists" else ":universal-preconditions", at)
             body = self.condition(group, 2, inner)
             return Quantified("exists" if head == "exists" else "forall", parameters, body, at=at)
-        if head in ("=", "<", "<=", ">", ">="):
+        if head in COMPARISONS:
             return self._comparison(group, scope)
         if head in EFFECT_WORDS:
             hint = "; a condition uses `imply`" if head == "when" else ""
@@ -142,7 +142,7 @@ class FormulaParser(TermParser):
             if len(group) == 1:
                 raise group.malformed("(oneof EFFECT...)")
             return OneOf(tuple([self.effect(group, index, scope) for index in range(1, len(group))]), at=at)
-        if head in _UPDATES or (head == "=" and self.place == "init"):
+        if head in UPDATES or (head == "=" and self.place == "init"):
             return self._update(group, scope)
         if head:
             hint = {"or": "; for a choice use `oneof`", "imply": "; an effect uses `when`", "=": "; use `assign`"}

@@ -12,23 +12,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from worldstep.pddl.diagnostics import Fault, Report
+from worldstep.pddl.keywords import DOMAIN_SECTIONS, FAILURE_SECTIONS, PROBLEM_SECTIONS
 from worldstep.pddl.parentheses import closed_early, left_open
 from worldstep.pddl.reader import WORD, Group, Reader
 from worldstep.pddl.syntax import Position
 
-DOMAIN_SECTIONS = (":requirements", ":types", ":constants", ":predicates", ":functions", ":derived", ":action")
-FAILURE_SECTIONS = (":fails", ":fail")
-REVEAL_SECTIONS = (":reveals", ":reveal")
-PROBLEM_SECTIONS = (
-    *(":domain", ":requirements", ":objects", ":init", ":goal", ":goals", ":goal-reward", ":metric", ":hidden"),
-    *FAILURE_SECTIONS,
-    *REVEAL_SECTIONS,
-)
 _SECTIONS = frozenset((*DOMAIN_SECTIONS, *PROBLEM_SECTIONS))
 
 _DEFINE = re.compile(r"\(\s*define\s*(?=\()")
 _HEADER = re.compile(r"\(\s*(domain|problem)\s([^()]*)\)")
 _KEYWORD = re.compile(r"\(\s*(:[^\s()?]*)")
+_BARE_KEYWORD = re.compile(rf"[^\s(]\s*({'|'.join(_SECTIONS)})(?![^\s(])")
 _LISP_PACKAGE = re.compile(r"\s*(\(\s*in-package\s[^()]*\))")
 _VISIBLE = re.compile(r"\S")
 
@@ -49,9 +43,9 @@ class Section(NamedTuple):
     def read(self) -> Group:
         group, after = self.reader.read(self.start, self.end)
         if after is None:
-            raise left_open(group, self.last)
+            raise left_open(group, self.reader, self.end, self.last)
         if stray := _VISIBLE.search(self.reader.text, after, self.end):
-            raise closed_early(group, self.reader, after - 1, stray.start())
+            raise closed_early(group, self.reader, after - 1, stray.start(), self.end)
         return group
 
 
@@ -97,17 +91,20 @@ def _define(reader: Reader, opening: re.Match[str], end: int, report: Report) ->
     header = _HEADER.match(reader.text, opening.end(), end)
     if header is None or not header[2].split():
         raise Fault("expected `(domain NAME)` or `(problem NAME)` after `define`", reader.at(opening.end()))
-    name = "-".join(header[2].split())
+    name = "-".join(WORD.findall(header[2]))
     if name != header[2].strip():
         report.warn(f"a name is one word, so this is read as `{name}`", reader.at(header.start(2)))
     at = reader.at(opening.start())
+    surplus = reader.surplus(opening.start(), end)
+    if surplus < 0 and (bare := _BARE_KEYWORD.search(reader.text, opening.end(), end)):
+        raise Fault(f"`{bare[1]}` needs a `(` before it", reader.at(bare.start(1)))
     cuts = list(_cuts(reader, header.end(), end))
     closing = reader.text.rfind(")", cuts[-1][1] if cuts else header.end(), end)
     with report.recovering():
         if closing < 0:
             closing = end
             raise Fault("this `(define` is never closed: the file ends too soon", at)
-        if reader.surplus(opening.start(), end) <= 0:
+        if surplus <= 0:
             _expect_nothing(reader, closing + 1, end, "nothing after the `)` that closes `(define`")
     with report.recovering():
         _expect_nothing(reader, header.end(), cuts[0][1] if cuts else closing, "a section, such as `(:requirements`")

@@ -3,51 +3,36 @@
 import re
 
 from worldstep.pddl.diagnostics import Fault
+from worldstep.pddl.keywords import ACTION_KEYS, ARITHMETIC, COMPARISONS, RULE_SECTIONS, UPDATES
 from worldstep.pddl.reader import Group, Reader, quoted
 
-_ANY_LENGTH = frozenset(("and", "or", "oneof", "probabilistic", "all", "+", "-", "*", "/", ""))
-_LONGEST = {
-    "not": 2,
-    **dict.fromkeys(("imply", "exists", "forall", "=", "<", "<=", ">", ">="), 3),
-    **dict.fromkeys(("assign", "increase", "decrease", "scale-up", "scale-down"), 3),
-    "when": 3,
-}
-_ACTION_KEYS = (":parameters", ":vars", ":precondition", ":effect")
+_ANY_LENGTH = frozenset(("and", "or", "oneof", "probabilistic", "all", "", *ARITHMETIC))
+_LONGEST = {"not": 2, **dict.fromkeys(("imply", "exists", "forall", "when", *COMPARISONS, *UPDATES), 3)}
 _STRAY = re.compile(r"\)|\(?[^\s()]*")
 
 
-def left_open(section: Group, last: bool) -> Fault:
-    if found := _overfull(section):
-        group, index = found
-        opening = Group(group[:index] if group.head not in _ANY_LENGTH else group[:1])
-        return Fault(
-            f"unclosed parenthesis in {_title(section)}: {quoted(opening).removesuffix(')`').rstrip('`')}` "
-            f"needs a `)` before {quoted(group[index])}",
-            group.at,
-        )
-    if last:
-        return Fault(f"unclosed parenthesis: {_title(section)}, or the `(define` around it, lacks a `)`", section.at)
-    return Fault(f"unclosed parenthesis: {_title(section)} lacks a `)` before the next section", section.at)
+def left_open(section: Group, reader: Reader, end: int, last: bool) -> Fault:
+    """For a section that is still open at `end`. The `last` one has lent a `)` to the `define`."""
+    if fault := _misshapen(section, section):
+        return fault
+    culprit = f"{_title(section)}, or the `(define` around it," if last else _title(section)
+    final = section.at.offset + len(reader.text[section.at.offset : end + last].rstrip()) - 1
+    return Fault(f"unclosed parenthesis: {culprit} lacks a `)`, here or above", reader.at(final))
 
 
-def closed_early(section: Group, reader: Reader, closing: int, stray: int) -> Fault:
-    """`closing` is the offset of the `)` that ends the section, and `stray` that of the text after it."""
+def closed_early(section: Group, reader: Reader, closing: int, stray: int, end: int) -> Fault:
+    """`closing` is the offset of the `)` that ends the section, and the text after it runs from `stray` to `end`."""
     match = _STRAY.match(reader.text, stray)
-    found = match[0] if match else ""
+    found, title = match[0] if match else "", _title(section)
+    if found[0] not in "():" or (found[0] == "(" and section.head != ":init" and reader.surplus(stray, end) == 0):
+        return Fault(f"expected a section after {title}, found `{found}`", reader.at(stray))
+    # These two take one list at a time, so a second one fell out of the first.
+    for index in {":action": range(4, len(section), 2), ":goal": range(2, len(section))}.get(section.head, ()):
+        if isinstance(item := section[index], Group):
+            return Fault(f"extra parenthesis in {title}: a `)` before {quoted(item)} leaves it outside", item.at)
     if found == ")":
-        return Fault(f"extra parenthesis: {_title(section)} has a `)` too many, here or above", reader.at(stray))
-    if not found.startswith(("(", ":")):
-        return Fault(f"expected a section after {_title(section)}, found `{found}`", reader.at(stray))
-    if found.startswith("(") and reader.surplus(stray, _next_section(reader, stray)) == 0:
-        return Fault(f"expected a section, which starts with `(:`, found `{found}`", reader.at(stray))
-    return Fault(
-        f"extra parenthesis, here or above: this `)` ends {_title(section)}, yet `{found}` follows", reader.at(closing)
-    )
-
-
-def _next_section(reader: Reader, start: int) -> int:
-    found = reader.text.find("(:", start)
-    return found if found >= 0 else max(reader.text.rfind(")"), start)
+        return Fault(f"extra parenthesis: {title} has a `)` too many, here or above", reader.at(stray))
+    return Fault(f"extra parenthesis, here or above: this `)` ends {title}, yet `{found}` follows", reader.at(closing))
 
 
 def _title(section: Group) -> str:
@@ -56,17 +41,19 @@ def _title(section: Group) -> str:
     return f"`({section.head}`"
 
 
-def _overfull(group: Group) -> tuple[Group, int] | None:
-    """The first list to hold something that cannot be its own, and the index of that thing."""
-    head = group.head
-    longest = _LONGEST.get(head, len(group)) + (head == "when" and len(group) > 1 and isinstance(group[1], str))
+def _misshapen(group: Group, section: Group) -> Fault | None:
+    """The fault of the first list to hold something that cannot be its own."""
+    head, in_rules = group.head, section.head in RULE_SECTIONS
+    if group and not head and not in_rules:
+        return Fault(f"unclosed parenthesis in {_title(section)}: this `(` is one too many", group.at)
+    longest = _LONGEST.get(head, len(group)) + (head == "when" and in_rules)
     holds_lists = head in _ANY_LENGTH or head in _LONGEST or head.startswith(":")
     for index, item in enumerate(group):
-        if index >= longest or (item in _ACTION_KEYS and head != ":action"):
-            return group, index
-        if isinstance(item, Group):
-            if not holds_lists and item.head != "either":
-                return group, index
-            if found := _overfull(item):
-                return found
+        is_list = isinstance(item, Group) and item.head != "either"
+        if index >= longest or (is_list and not holds_lists) or (item in ACTION_KEYS and group is not section):
+            opening = f"`({head}`" if holds_lists else quoted(Group(group[:index])).replace(")`", "`")
+            message = f"unclosed parenthesis in {_title(section)}: {opening} needs a `)` before {quoted(item)}"
+            return Fault(message, group.where(index) if head in _ANY_LENGTH else group.at)
+        if isinstance(item, Group) and (fault := _misshapen(item, section)):
+            return fault
     return None

@@ -6,7 +6,8 @@ from typing import TypeVar
 from worldstep.pddl.diagnostics import Fault
 from worldstep.pddl.formulas import FormulaParser
 from worldstep.pddl.initial import InitialState
-from worldstep.pddl.outline import FAILURE_SECTIONS, REVEAL_SECTIONS, Define
+from worldstep.pddl.keywords import FAILURE_SECTIONS, REVEAL_SECTIONS
+from worldstep.pddl.outline import Define
 from worldstep.pddl.reader import Group
 from worldstep.pddl.requirements import FAILURES_FLAG, GOALS_FLAG, REVEALS_FLAG
 from worldstep.pddl.rules import read_failure, read_hidden, read_reveal
@@ -30,7 +31,8 @@ def read_problem(
     for action in domain.actions:
         actions.setdefault(action.name, []).append(action)
     parser = FormulaParser(names, "rule")
-    failures = _entries(define, FAILURE_SECTIONS, lambda entry: read_failure(entry, actions, parser), parser)
+    failure_sections = () if names.lost_action else FAILURE_SECTIONS
+    failures = _entries(define, failure_sections, lambda entry: read_failure(entry, actions, parser), parser)
     reveals = _entries(define, REVEAL_SECTIONS, lambda entry: read_reveal(entry, parser), parser)
     hidden = _entries(define, (":hidden",), lambda entry: read_hidden(entry, parser), parser)
     _check_hiding(hidden, domain, names)

@@ -8,6 +8,7 @@ from typing import Literal, cast
 
 from worldstep.pddl.declarations import warn_of_question_mark
 from worldstep.pddl.diagnostics import Fault, counted
+from worldstep.pddl.keywords import ACTION_KEYS, ARITHMETIC, CONDITION_WORDS, EFFECT_WORDS
 from worldstep.pddl.numerals import is_number, read_number
 from worldstep.pddl.reader import Group, lone_word, quoted
 from worldstep.pddl.syntax import (
@@ -27,8 +28,6 @@ from worldstep.pddl.vocabulary import Types, Vocabulary, spell_types
 Scope = Mapping[str, Types]
 Place = Literal["domain", "init", "goal", "rule", "metric"]
 
-CONDITION_WORDS = ("and", "or", "not", "imply", "exists", "forall", "=", "<", "<=", ">", ">=")
-EFFECT_WORDS = ("when", "probabilistic", "oneof", "assign", "increase", "decrease", "scale-up", "scale-down")
 _BUILT_IN_FLAGS = {TOTAL_COST: ":action-costs", REWARD: ":rewards"}
 
 
@@ -50,7 +49,7 @@ class TermParser:
             return item
         if item in self.names.predicates or self.is_function(item):
             return lone_word(item, parent.where(index))
-        if item in (":precondition", ":effect") and parent.head != ":action":
+        if item in ACTION_KEYS:
             raise Fault(f"unclosed parenthesis: `({parent.head}` needs a `)` before `{item}`", parent.at)
         raise (refusal(item, parent.where(index)) if item else None) or parent.expected(index, what)
 
@@ -184,7 +183,7 @@ class TermParser:
                 raise object_fluent(f"`{item}` is an object, not a number", parent.where(index))
         group = self.as_group(parent, index, "a number or a numeric expression")
         operator = group.head
-        if operator not in ("+", "-", "*", "/"):
+        if operator not in ARITHMETIC:
             return self.fluent(group, scope)
         if len(group) < (2 if operator == "-" else 3):
             raise group.malformed(f"({operator} EXPRESSION EXPRESSION)")

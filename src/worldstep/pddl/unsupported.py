@@ -1,7 +1,8 @@
 """The parts of PDDL and its relatives that are refused, each by name."""
 
 from worldstep.pddl.diagnostics import Fault, Report
-from worldstep.pddl.outline import DOMAIN_SECTIONS, PROBLEM_SECTIONS, Define
+from worldstep.pddl.keywords import DOMAIN_SECTIONS, PROBLEM_SECTIONS
+from worldstep.pddl.outline import Define
 from worldstep.pddl.syntax import Position
 
 _FEATURES = {

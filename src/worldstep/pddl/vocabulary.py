@@ -26,6 +26,7 @@ class Vocabulary:
         self.predicates: dict[str, Declaration] = {}
         self.functions: dict[str, Declaration] = {}
         self.derived: set[str] = set()
+        self.lost_action = False  # one could not be read, so a name that seems unknown may be its name
         self.needed: dict[str, Position] = {}  # requirement flags, each with its first use
         self._children: dict[str, list[str]] = {}
         self._subtypes: dict[Types, set[str]] = {}
