@@ -1,0 +1,156 @@
+"""`worldstep serve`"""
+
+import dataclasses
+import logging
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from worldstep.cli import options
+from worldstep.errors import UsageError
+from worldstep.limits import Limits
+from worldstep.rsp.address import LOOPBACK, Address, parse_address
+from worldstep.rsp.core.dialects import dialect_named
+from worldstep.rsp.core.problem import ServedProblem
+from worldstep.rsp.server.listeners import Listener, bind
+from worldstep.rsp.server.log import LOG
+from worldstep.rsp.server.processes import serve
+from worldstep.rsp.server.running import prepare
+from worldstep.rsp.server.settings import Settings, random_seed
+from worldstep.rsp.server.tokens import Tokens, read_tokens
+from worldstep.text import printable
+
+MOST_WORKERS = 256
+
+
+def command(
+    domain: options.DomainFile = None,
+    problem: options.ProblemFile = None,
+    problem_name: options.ProblemName = None,
+    suite: Annotated[Path | None, typer.Option(metavar="SUITE.toml", help="Serves every problem of a suite.")] = None,
+    host: Annotated[str | None, typer.Option(help="Where TCP listens.  [default: 127.0.0.1]")] = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="0, the default, picks a free one.")] = None,
+    listen: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="tcp, tls, http(s), ws(s) or quic://HOST:PORT[?dialect=NAME]. Repeatable."),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Session k plays episode k of it. Random by default.")] = None,
+    dialect: Annotated[Literal["spec", "pddlsim"], typer.Option(help="pddlsim serves PDDLSIM's clients.")] = "spec",
+    show_revealables: Annotated[bool, typer.Option("--show-revealables", help="Lets agents read reveals.")] = False,
+    show_fallibilities: Annotated[
+        bool, typer.Option("--show-fallibilities", help="Lets agents read failure rules.")
+    ] = False,
+    max_steps: Annotated[int | None, typer.Option(min=0, help="Ends a session after this many actions.")] = None,
+    idle_timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Ends a session that is silent this long.  [default: 600]")
+    ] = None,
+    workers: Annotated[int, typer.Option(min=1, max=MOST_WORKERS, help="Processes that serve: one a core.")] = 1,
+    cert: Annotated[Path | None, typer.Option(metavar="FILE", help="The PEM certificate chain.")] = None,
+    key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
+    tokens: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CSV of `student` and `token`, for HTTP and WebSocket.")
+    ] = None,
+    trace: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Writes a trace of each session.")] = None,
+    results: Annotated[Path | None, typer.Option(metavar="FILE", help="Records sessions, for `report`.")] = None,
+    engine: Annotated[Literal["auto", "lifted", "ground"], typer.Option(help="What runs the worlds.")] = "auto",
+    quiet: Annotated[bool, typer.Option("--quiet", help="Logs only warnings and faults.")] = False,
+    limit: options.LimitSettings = None,
+) -> None:
+    """Serve PDDL problems over the Remote Simulator Protocol, until Ctrl-C or SIGTERM."""
+    if suite is not None and (domain is not None or problem_name is not None):
+        raise UsageError("give either PDDL files or `--suite`, not both")
+    _start_log(quiet)
+    limits = _limits(limit, idle_timeout)
+    addresses = _addresses(listen or [], host, port)
+    if (cert or key) and not any(address.secure for address in addresses):
+        raise UsageError("no listener is encrypted, so the certificate is unused: add `--listen tls://HOST:PORT`")
+    seed = random_seed() if seed is None else seed
+    settings = Settings(seed=seed, limits=limits, tokens=_tokens(tokens, addresses), certificate=cert, key=key)
+    prepare(addresses, settings)
+    serve_as = partial(
+        ServedProblem,
+        max_steps=max_steps,
+        show_reveals=show_revealables,
+        show_failures=show_fallibilities,
+        engine=engine,
+    )
+    if suite is None:
+        problems = [serve_as(options.load_task(domain, problem, problem_name, limits))]
+    else:
+        problems = _suite_problems(suite, limits, serve_as)
+    if engine == "ground":
+        for served in problems:
+            served.task.grounding.require()  # now, so that workers share it and a refusal comes first
+    listeners = bind(addresses, problems, dialect_named(dialect), workers)
+    announce = partial(_announce, listeners, seed, named=suite is not None)
+    if trace is None and results is None:
+        serve(listeners, settings, workers, announce)
+        return
+    from worldstep.evaluation.observers import Recording
+
+    recording = Recording(traces=trace, results=results)
+    serve(listeners, dataclasses.replace(settings, observe=recording.session), workers, announce, recording.close)
+
+
+def _start_log(quiet: bool) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    LOG.addHandler(handler)
+    LOG.setLevel(logging.WARNING if quiet else logging.INFO)
+
+
+def _limits(settings: list[str] | None, idle_timeout: float | None) -> Limits:
+    limits = options.read_limits(settings)
+    if idle_timeout is None:
+        return limits
+    if not idle_timeout > 0:
+        raise UsageError(f"`--idle-timeout` takes a positive number of seconds, found {idle_timeout:g}")
+    return dataclasses.replace(limits, idle_seconds=idle_timeout)
+
+
+def _addresses(urls: Sequence[str], host: str | None, port: int | None) -> list[Address]:
+    addresses = [parse_address(url) for url in urls]
+    if host is not None or port is not None or not addresses:
+        name = (LOOPBACK if host is None else host).strip("[]")
+        addresses.insert(0, parse_address(str(Address("tcp", name, port or 0))))
+    return addresses
+
+
+def _tokens(path: Path | None, addresses: Sequence[Address]) -> Tokens | None:
+    if path is None:
+        return None
+    if not any(address.web for address in addresses):
+        raise UsageError("tokens travel over HTTP and WebSocket only: add a listener, as in `--listen wss://HOST:PORT`")
+    tokens = Tokens(read_tokens(path))
+    for address in addresses:
+        if not address.web:
+            LOG.warning("warning: %s:// carries no tokens, so anyone who reaches it plays unnamed", address.scheme)
+    return tokens
+
+
+def _suite_problems(path: Path, limits: Limits, serve_as: "partial[ServedProblem]") -> list[ServedProblem]:
+    """An option on the command line holds for every problem. Without it, the suite's own setting does."""
+    from worldstep.evaluation.suite import read_problems
+
+    problems = []
+    for entry in read_problems(path, limits):
+        for warning in entry.task.definition.warnings:
+            print(printable(str(warning)), file=sys.stderr)
+        served = serve_as(entry.task, name=entry.name)
+        served.max_steps = entry.max_steps if served.max_steps is None else served.max_steps
+        served.show_reveals |= entry.show_reveals
+        served.show_failures |= entry.show_failures
+        problems.append(served)
+    return problems
+
+
+def _announce(listeners: Sequence[Listener], seed: int, named: bool) -> None:
+    for listener in listeners:
+        for url, problem in listener.urls():
+            print(printable(f"listening on {url}" + (f" for {problem.name}" if named else "")))
+    sys.stdout.flush()
+    LOG.info("serving with seed=%d", seed)

@@ -1,0 +1,1 @@
+"""The Remote Simulator Protocol: its I/O-free core, transports, server and clients."""

@@ -1,0 +1,1 @@
+"""Black-box cases that test any RSP server against the specification."""

@@ -1,0 +1,1 @@
+"""Many sessions at once: listeners, deadlines, worker processes and shutdown."""

@@ -1,0 +1,63 @@
+"""Students' tokens, and the CSV file that lists them."""
+
+import csv
+import hashlib
+import io
+from collections.abc import Mapping
+from pathlib import Path
+
+from worldstep.errors import UsageError
+from worldstep.rsp.transports.web import is_token
+
+COLUMNS = ("student", "token")
+DELIMITERS = ",;\t|"
+
+
+class Tokens:
+    """Holds digests, so that the time that a look-up takes says nothing of any token."""
+
+    def __init__(self, students_by_token: Mapping[str, str]) -> None:
+        self._students = {_digest(token): student for token, student in students_by_token.items()}
+
+    def student(self, token: str) -> str | None:
+        return self._students.get(_digest(token))
+
+
+def _digest(token: str) -> bytes:
+    return hashlib.sha256(token.encode(errors="replace")).digest()
+
+
+def read_tokens(path: Path) -> dict[str, str]:
+    """Students by token, from the columns headed `student` and `token`. No message repeats a token."""
+    try:
+        rows, (student_column, token_column) = _table(path, path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise UsageError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from None
+    except csv.Error as error:
+        raise UsageError(f"{path}: not a CSV file: {error}") from None
+    students: dict[str, str] = {}
+    for line, row in rows:
+        cells = row + [""] * (max(student_column, token_column) + 1)
+        student, token = cells[student_column], cells[token_column]
+        if not student or not token:
+            raise UsageError(f"{path}:{line}: a row needs both a student and a token")
+        if not is_token(token):
+            raise UsageError(f"{path}:{line}: the token of {student} may hold only ASCII letters, digits and signs")
+        if students.setdefault(token, student) != student:
+            raise UsageError(f"{path}:{line}: {student} has the same token as {students[token]}")
+    if not students:
+        raise UsageError(f"{path}: no students are listed")
+    return students
+
+
+def _table(path: Path, text: str) -> tuple[list[tuple[int, list[str]]], list[int]]:
+    """The rows below the header, with their line numbers, and where `COLUMNS` are."""
+    for delimiter in DELIMITERS:
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        for row in reader:
+            header = [cell.strip().lower() for cell in row]
+            if all(column in header for column in COLUMNS):
+                rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+                rows = [(line, cells) for line, cells in rows if any(cells) and [*map(str.lower, cells)] != header]
+                return rows, [header.index(column) for column in COLUMNS]
+    raise UsageError(f"{path}: expected a header row with the columns `student` and `token`")

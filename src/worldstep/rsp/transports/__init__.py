@@ -1,0 +1,1 @@
+"""What carries messages: a client end and a server end for each kind of URL."""
