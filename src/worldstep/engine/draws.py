@@ -7,6 +7,7 @@ All sums wrap at 64 bits. `mix` and `fraction` keep to operations that mean the 
 
 MASK = 0xFFFFFFFFFFFFFFFF
 GOLDEN = 0x9E3779B97F4A7C15
+PICK_SALT = 0xD1B54A32D192ED03  # in place of a site, where a random walk picks its action
 
 
 def mix(value: int) -> int:

@@ -14,7 +14,7 @@ class Vocabulary:
         self.core = core
         self.actions: Memo[int, Action] = Memo(self.action)
         self.facts: Memo[int, Fact] = Memo(self._fact)
-        self._fluents: Memo[int, tuple[str, ...] | None] = Memo(self._fluent)
+        self.fluents: Memo[int, tuple[str, ...] | None] = Memo(self._fluent)
         self.schema_ids = {(schema.name, len(schema.parameters)): index for index, schema in enumerate(core.schemas)}
         self.members: Memo[int, frozenset[int]] = Memo(lambda type_id: frozenset(core.types[type_id]))
         self.internal_atoms = frozenset(
@@ -50,7 +50,7 @@ class Vocabulary:
 
     def value_facts(self, values: Mapping[int, float]) -> list[Fact]:
         """The perceived ones, in order."""
-        fluents = self._fluents
+        fluents = self.fluents
         return [Fact("=", (*name, number_text(values[key]))) for key in sorted(values) if (name := fluents[key])]
 
     def true_facts(self, atoms: Iterable[int], values: Mapping[int, float]) -> list[Fact]:

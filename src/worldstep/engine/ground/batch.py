@@ -1,0 +1,125 @@
+"""Many episodes of one ground task, stepped together, with observations, masks and rewards as arrays."""
+
+from collections.abc import Mapping
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from worldstep.engine import draws
+from worldstep.engine.ground.batch_kernel import CLOCK_SLOTS, Clock, Flag, Setting, Weight, advance
+from worldstep.engine.ground.executor import GroundExecutor
+from worldstep.engine.ground.layout import Slot
+from worldstep.engine.ground.network import ALWAYS, NEVER
+from worldstep.engine.ground.packing import Array
+from worldstep.engine.ground.program import GroundProgram
+from worldstep.engine.ground.threads import spread
+
+# Waking another thread takes about this long, so each must have at least as much to do.
+SECONDS_WORTH_A_THREAD = 150e-6
+
+
+class Arrays(NamedTuple):
+    """One step's results, a row for each environment; but `flags` has a row for each `Flag`."""
+
+    facts: Array
+    values: Array
+    masks: Array
+    rewards: Array
+    flags: Array
+
+
+class Batch:
+    def __init__(
+        self,
+        program: GroundProgram,
+        size: int,
+        max_steps: int | None,
+        weights: Mapping[Weight, float],
+        restarts: bool,
+        threads: int,
+    ) -> None:
+        """With `restarts`, the step after an ending ignores its action and starts the next episode."""
+        self.program = program
+        self.size = size
+        visible = program.tables[Slot.VISIBLE]
+        self.fact_nodes = np.flatnonzero(visible != NEVER).astype(np.int32)
+        self.value_keys = sorted(key for key in program.fluents if program.vocabulary.fluents[key])
+        # Spaces cannot be empty, so a task with no actions or no changing facts gets one column of zeros.
+        self.action_count, self.fact_count = max(len(program.action_keys), 1), max(len(self.fact_nodes), 1)
+        self._value_fluents = np.array([program.fluents[key] for key in self.value_keys], np.int32)
+        self._weights = np.array([weights.get(weight, 0.0) for weight in Weight], np.float64)
+        self._states = program.new_states(size)
+        self._clocks = np.zeros((size, CLOCK_SLOTS), np.int64)
+        self._samples = self._clocks[:, Clock.SAMPLE]
+        self._scratch = [program.new_scratch() for _ in range(min(threads, size))]
+        self._scratch_addresses = [scratch.ctypes.data for scratch in self._scratch]
+        self._threads = 1
+        in_one_run = not np.any(np.diff(self.fact_nodes) > 1) and np.all(visible[self.fact_nodes] == ALWAYS)
+        settings = {
+            Setting.PROGRAM: program.address,
+            Setting.STATES: self._states.ctypes.data,
+            Setting.CLOCKS: self._clocks.ctypes.data,
+            Setting.MAX_STEPS: min(max_steps or 1 << 62, 1 << 62),
+            Setting.RESTARTS: restarts,
+            Setting.WEIGHTS: self._weights.ctypes.data,
+            Setting.FACT_COUNT: len(self.fact_nodes),
+            Setting.FACT_NODES: self.fact_nodes.ctypes.data,
+            Setting.HIDES: not in_one_run,
+            Setting.VALUE_COUNT: len(self.value_keys),
+            Setting.VALUE_FLUENTS: self._value_fluents.ctypes.data,
+        }
+        self._settings = np.array([settings[setting] for setting in Setting], np.int64)
+        self._address = self._settings.ctypes.data
+        self._no_values = np.empty((size, 0), np.float32)
+
+    def seed(self, environment: int, seed: int) -> None:
+        """Its next reset starts episode 0 of `seed`."""
+        clock = self._clocks[environment]
+        clock.view(np.uint64)[Clock.SEED_KEY] = draws.seed_key(seed)
+        clock[Clock.EPISODE], clock[Clock.PICKS] = -1, 0
+
+    def new_arrays(self) -> Arrays:
+        size = self.size
+        return Arrays(
+            np.empty((size, self.fact_count), np.int8) if len(self.fact_nodes) else np.zeros((size, 1), np.int8),
+            np.empty((size, len(self.value_keys)), np.float32) if self.value_keys else self._no_values,
+            np.empty((size, self.action_count), np.int8),
+            np.empty(size),
+            np.empty((_FLAG_COUNT, size), np.bool_),
+        )
+
+    def advance(self, actions: Array, out: Arrays) -> None:
+        """`actions` are int64, each an action's number, `RESET`, or `SKIP`, which leaves that row of `out` alone."""
+        if len(self._scratch) == 1:
+            advance(self._address, self._scratch_addresses[0], 0, self.size, actions, *out)
+            return
+
+        def work(thread: int, first: int, stop: int) -> None:
+            began = perf_counter()
+            advance(self._address, self._scratch_addresses[thread], first, stop, actions, *out)
+            if thread == 0:
+                whole = (perf_counter() - began) * self.size / stop
+                self._threads = min(len(self._scratch), int(whole / SECONDS_WORTH_A_THREAD))
+
+        spread(work, self.size, self._threads)
+
+    def samples(self) -> Array:
+        """For each environment, one of its listed actions, drawn uniformly at its last step."""
+        return self._samples.copy()
+
+    def executor(self, environment: int) -> GroundExecutor:
+        """A copy of one environment's state."""
+        executor = self.program.executor()
+        executor.state[:] = self._states[environment]
+        executor.refresh()
+        return executor
+
+    def save(self) -> tuple[Array, Array]:
+        return self._states.copy(), self._clocks.copy()
+
+    def restore(self, saved: tuple[Array, Array]) -> None:
+        self._states[:], self._clocks[:] = saved
+
+
+_FLAG_COUNT = len(Flag)

@@ -1,0 +1,81 @@
+"""One PDDL task as a Gymnasium environment."""
+
+from operator import index
+from typing import Any
+
+import numpy as np
+from gymnasium import Env
+from numpy.typing import NDArray
+
+from worldstep.engine.ground.batch_kernel import RESET
+from worldstep.engine.task import Task
+from worldstep.errors import InvalidActionError
+from worldstep.gym.common import DEFAULT_MAX_STEPS, RENDER_MODES, Environments, File, Reward, chosen_task
+
+
+class PddlEnv(Environments, Env[Any, Any]):
+    """`reset(seed=S)` plays the same episodes as `task.simulation(S)`.
+
+    An episode terminates at the goal or where no action is listed, and is truncated after `max_steps`.
+    An inapplicable action changes nothing, counts towards `max_steps`, and earns `invalid_action_reward`.
+    """
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 4}  # noqa: RUF012
+
+    def __init__(
+        self,
+        task: Task | None = None,
+        *,
+        domain: File | None = None,
+        problem: File | None = None,
+        reward: Reward = "auto",
+        invalid_action_reward: float = -1.0,
+        max_steps: int | None = DEFAULT_MAX_STEPS,
+        render_mode: str | None = None,
+    ) -> None:
+        self._open(chosen_task(task, domain, problem), 1, reward, invalid_action_reward, max_steps, render_mode)
+        self.observation_space, self.action_space = self._spaces()
+        self._action = np.zeros(1, np.int64)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is not None or self._last is None:
+            self._batch.seed(0, int(self.np_random.integers(1 << 63)) if seed is None else seed)
+        observation, _, _, _, info = self._advance(RESET)
+        return observation, info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self._begun()
+        try:
+            number = index(action)
+        except TypeError:
+            number = -1
+        if not 0 <= number < self._batch.action_count:
+            raise InvalidActionError(f"an action is a whole number below {self._batch.action_count}, found {action!r}")
+        return self._advance(number)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which actions are listed now."""
+        masks: NDArray[np.bool_] = self._begun().masks[0].astype(np.bool_)
+        return masks
+
+    def sample_action(self) -> int:
+        """A listed action, drawn uniformly once a step; 0 if there is none."""
+        self._begun()
+        return int(self._batch.samples()[0])
+
+    def render(self) -> Any:
+        if self.render_mode == "human":
+            print(self._text(0))
+        return self._text(0) if self.render_mode == "ansi" else None
+
+    def _advance(self, number: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self._action[0] = number
+        facts, values, masks, rewards, flags = self._last = self._batch.new_arrays()
+        self._batch.advance(self._action, self._last)
+        (terminated,), (truncated,), (solved,), (refused,) = flags.tolist()
+        if self.render_mode == "human":
+            self.render()
+        observation = {"facts": facts[0], "values": values[0]} if values.size else facts[0]
+        info = {"action_mask": masks[0], "is_success": solved, "invalid_action": refused}
+        return observation, rewards.item(), terminated, truncated, info
