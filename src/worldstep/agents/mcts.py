@@ -48,7 +48,7 @@ class Edge:
 
 
 class Mcts:
-    """Each step gets `trials` descents of the tree, or fewer from a state that it knows well. None goes past `horizon`."""
+    """A step gets `trials` descents of the tree, or fewer where it has been before. `horizon` bounds their depth."""
 
     def __init__(self, trials: int = 300, horizon: int = 50) -> None:
         self._trials = trials

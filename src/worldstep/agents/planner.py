@@ -1,4 +1,4 @@
-"""The `planner` agent: it plans, watches what happens, and plans again. Where it sees no way to the goal, it explores."""
+"""The `planner` agent: it plans, watches what happens, and plans again. Seeing no way to the goal, it explores."""
 
 from collections import Counter
 from collections.abc import Hashable
@@ -19,9 +19,10 @@ class Planner:
     def __init__(self, budget: int = DEFAULT_BUDGET, downward: bool = True) -> None:
         self._budget = Budget(budget, downward)
         self._solver: Solver | None = None
+        self._static: list[Fact] = []
         self._route = Route({}, None)
         self._last: tuple[Hashable, Action] | None = None
-        self._failures: Counter[Action] = Counter()
+        self._failures: dict[Action, float] = {}
         self._unlisted: set[Action] = set()  # possible by the model but not listed: they rest on something hidden
         self._seen: set[Fact] = set()  # in this round of exploring
         self._ever_seen: set[Fact] = set()
@@ -32,9 +33,8 @@ class Planner:
     def __call__(self, view: View) -> Action | GiveUp:
         if not view.actions:
             return GiveUp("no action is listed")
-        facts = frozenset(view.facts)
-        solver, state = self._locate(view, facts)
-        self._learn(view, facts, state)
+        solver, state = self._locate(view)
+        self._learn(view, state)
         try:
             action = self._choose(view, solver, state)
         except BudgetSpent:
@@ -44,29 +44,41 @@ class Planner:
         self._last = state, action
         return action
 
-    def _locate(self, view: View, facts: frozenset[Fact]) -> tuple[Solver, Hashable]:
-        # With one goal there is nothing to ask: had it been reached, the episode would be over.
-        reached = view.goals.reached if len(view.model.definition.problem.goals) > 1 else ()
-        state = self._solver and self._solver.locate(facts, reached)
-        if self._solver is None or state is None:
-            model = Determinised(view.model, view.facts, reached)
-            self._solver, self._route, self._last = make_solver(model, self._budget), Route({}, None), None
-            state = self._solver.locate(facts, reached)
-        return self._solver, state
+    def _locate(self, view: View) -> tuple[Solver, Hashable]:
+        """Keeps the solver for as long as its model fits what is perceived."""
+        facts, reached = view.facts, view.goals.reached if len(view.model.definition.problem.goals) > 1 else ()
+        solver, state = self._solver, None
+        # Most facts are static, and comparing a list of them is far quicker than hashing each.
+        if solver and self._static == [fact for fact in facts if fact[0] in solver.static]:
+            state = solver.locate(changing := {fact for fact in facts if fact[0] not in solver.static}, reached)
+        if solver is None or state is None:
+            self._model = Determinised(view.model, facts, reached)
+            solver = self._solver = make_solver(self._model, self._budget)
+            self._static = [fact for fact in facts if fact.name in solver.static]
+            self._route, self._last = Route({}, None), None
+            state = solver.locate(changing := set(facts).difference(self._static), reached)
+            self._note(set(self._static))
+        self._note(changing)
+        return solver, state
 
-    def _learn(self, view: View, facts: frozenset[Fact], state: Hashable) -> None:
-        if not facts <= self._seen:
-            self._seen |= facts
-            if any(fact.name != "=" for fact in facts - self._ever_seen):
+    def _note(self, facts: set[Fact]) -> None:
+        self._seen |= facts
+        if new := facts - self._ever_seen:
+            self._ever_seen |= new
+            if any(fact.name != "=" for fact in new):
                 self._barren_rounds = self._steps_to_wander = 0
-            self._ever_seen |= facts
+
+    def _learn(self, view: View, state: Hashable) -> None:
         if self._unlisted and not self._unlisted.isdisjoint(view.actions):
             self._unlisted.difference_update(view.actions)
             self._route = Route({}, None)
         if self._last is not None:
             before, action = self._last
-            self._failures[action] = self._failures[action] + 1 if state == before else 0
-            if self._failures[action] in (PATIENCE, DESPAIR):
+            # A failure that the model allows for is that much less of a surprise.
+            count = self._failures.pop(action, 0.0)
+            if state == before:
+                self._failures[action] = count + self._model.chance_of_change(action)
+            if any(count < limit <= self._failures.get(action, 0) for limit in (PATIENCE, DESPAIR)):
                 self._route = Route({}, None)
 
     def _choose(self, view: View, solver: Solver, state: Hashable) -> Action | None:
@@ -106,7 +118,7 @@ class Planner:
         related = [action for action in view.actions if action.grounding and objects.issuperset(action.grounding)]
         for action in related:
             simulation.restore(start)
-            if action in simulation.applicable() and self._failures[action] < PATIENCE:
+            if action in simulation.applicable() and self._failures.get(action, 0) < PATIENCE:
                 simulation.step(action)
                 if before < (after := set(simulation.facts())) and not after <= self._seen:
                     return action
@@ -118,7 +130,7 @@ class Planner:
         self._steps_to_wander = self._barren_rounds
         self._seen = set(view.facts)
         self._unlisted.clear()
-        self._failures = Counter({action: min(count, DESPAIR - PATIENCE) for action, count in self._failures.items()})
+        self._failures = {action: min(count, DESPAIR - PATIENCE) for action, count in self._failures.items()}
 
     def _wander(self, view: View, state: Hashable) -> Action:
         self._steps_to_wander -= 1

@@ -18,7 +18,7 @@ def warm_up(name: str) -> None:
         from worldstep.agents.planning.determinise import Determinised
         from worldstep.agents.planning.solver import DEFAULT_BUDGET, Budget, make_solver
 
-        for module in ("cheaper", "compiled", "lifted"):
+        for module in ("compiled", "lifted"):
             import_module(f"worldstep.agents.planning.{module}")
         solver = make_solver(Determinised(task, (), ()), Budget(DEFAULT_BUDGET, downward=False))
         solver.to_goal(solver.locate(frozenset(), ()), set())

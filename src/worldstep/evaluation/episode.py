@@ -9,6 +9,7 @@ from worldstep.agents.view import Agent, Briefing, GiveUp, View
 from worldstep.engine.items import Action
 from worldstep.errors import InvalidActionError
 from worldstep.limits import DEFAULT_LIMITS, Limits
+from worldstep.rsp.core.outcomes import CRASHED, GAVE_UP, INVALID_ACTION, SOLVED, STEP_LIMIT
 from worldstep.rsp.errors import SessionEndedError
 from worldstep.world import stop
 
@@ -33,7 +34,7 @@ class Episode:
 
     @property
     def solved(self) -> bool:
-        return self.outcome == "solved"
+        return self.outcome == SOLVED
 
 
 class _Ending(NamedTuple):
@@ -60,11 +61,11 @@ def run_episode(
         try:
             ending = run.play(load_agent(agent) if isinstance(agent, str) else agent, agent_seed, max_steps, limits)
         except InvalidActionError as error:
-            ending = _Ending("invalid-action", getattr(error, "reason", None) or str(error))
+            ending = _Ending(INVALID_ACTION, getattr(error, "reason", None) or str(error))
         except SessionEndedError as error:
             ending = _Ending(error.outcome, error.reason or str(error))
         if hasattr(run.world, "give_up"):
-            (run.world.fail if ending.outcome == "agent-error" else run.world.give_up)(ending.reason)
+            (run.world.fail if ending.outcome == CRASHED else run.world.give_up)(ending.reason)
         scores = (getattr(run.world, name, None) for name in ("cost", "reward", "metric"))
         return Episode(ending.outcome, run.steps, ending.reason, ending.details, *scores)
     finally:
@@ -87,9 +88,9 @@ class _Run:
             if self._observer:
                 self._observer(action, self.world)
             if proprioception.solved:
-                return _Ending("solved")
+                return _Ending(SOLVED)
             if self.steps == max_steps:
-                return _Ending("step-limit", f"the limit of {max_steps:,} steps was reached")
+                return _Ending(STEP_LIMIT, f"the limit of {max_steps:,} steps was reached")
             answer = self._ask(agent, View(briefing, observations, proprioception, self.steps))
             if isinstance(answer, _Ending):
                 return answer
@@ -111,16 +112,16 @@ class _Run:
             # Choosing from an empty list is how most agents meet a dead end.
             if isinstance(error, IndexError | ValueError | StopIteration) and not view.actions:
                 return _Ending("dead-end", DEAD_END)
-            return _Ending("agent-error", *describe_exception(error))
+            return _Ending(CRASHED, *describe_exception(error))
         if action := _as_action(answer):
             return action
         gave_up = isinstance(answer, GiveUp) or answer is GiveUp
         if (gave_up or answer is None) and not view.actions:
             return _Ending("dead-end", DEAD_END)
         if gave_up:
-            return _Ending("gave-up", getattr(answer, "reason", None) or None)
+            return _Ending(GAVE_UP, getattr(answer, "reason", None) or None)
         reason = f"the agent must return an action or GiveUp, but returned {answer!r:.200}"
-        return _Ending("agent-error", reason + (" (is a `return` missing?)" if answer is None else ""))
+        return _Ending(CRASHED, reason + (" (is a `return` missing?)" if answer is None else ""))
 
 
 def _as_action(answer: object) -> Action | None:

@@ -4,16 +4,16 @@ from inspect import isfunction
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
+from worldstep import jit
 from worldstep.agents.planning import kernel
 from worldstep.agents.planning.kernel import Graph, Query
 
 for _function in vars(kernel).values():
     if isfunction(_function) and _function is not kernel.search:
         register_jitable(_function)
-_search = njit(cache=True, nogil=True)(kernel.search)
+_search = jit.kernel(nogil=True)(kernel.search)
 
 
 def pack(graph: Graph) -> Graph:

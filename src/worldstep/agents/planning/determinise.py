@@ -13,6 +13,8 @@ from worldstep.pddl import syntax
 from worldstep.pddl.loading import Definition
 
 MOST_OUTCOMES = 16
+LEAST_CHANCE = 0.001
+MISHAP_POWER = 3
 NOTHING = syntax.AllOf(())
 
 Outcomes = list[tuple[float, syntax.Effect]]  # the likeliest first
@@ -20,7 +22,7 @@ Outcomes = list[tuple[float, syntax.Effect]]  # the likeliest first
 
 class Origin(NamedTuple):
     name: str  # of the real action
-    probability: float
+    effort: float  # how many times its cost it takes to get this outcome
 
 
 class Determinised:
@@ -33,10 +35,13 @@ class Determinised:
         while any(self._mark in name for name in names):
             self._mark += "x"
         self._origins: dict[tuple[str, int], Origin] = {}
-        self._claims = [f"goal{self._mark}{index}" for index in range(len(problem.goals) if problem.goals_latch else 0)]
+        self._chances_of_change: dict[tuple[str, int], float] = {}
+        self.claim_names = [
+            f"goal{self._mark}{index}" for index in range(len(problem.goals) if problem.goals_latch else 0)
+        ]
         domain = replace(domain, actions=tuple(each for schema in domain.actions for each in self._split(schema)))
-        self.random = any(origin.probability < 1 for origin in self._origins.values())
-        if self._claims:
+        self.random = any(origin.effort > 1 for origin in self._origins.values())
+        if self.claim_names:
             domain, problem = self._with_claims(domain, problem, reached)
         self.definition = Definition(domain, problem, ())
         self.limits = model.limits
@@ -45,29 +50,36 @@ class Determinised:
         origin = self._origins.get((action.name, len(action.grounding)))
         return action if origin is None else Action(origin.name, action.grounding)
 
-    def probability(self, action: Action) -> float:
+    def effort(self, action: Action) -> float:
         origin = self._origins.get((action.name, len(action.grounding)))
-        return 1.0 if origin is None else origin.probability
+        return 1.0 if origin is None else origin.effort
+
+    def chance_of_change(self, real_action: Action) -> float:
+        return self._chances_of_change.get((real_action.name, len(real_action.grounding)), 1.0)
 
     def claims(self, reached: Collection[int]) -> set[Fact]:
         """The facts that stand for goals having been reached."""
-        return {Fact(name) for index, name in enumerate(self._claims) if index in reached}
+        return {Fact(name) for index, name in enumerate(self.claim_names) if index in reached}
 
     def _split(self, schema: syntax.ActionSchema) -> list[syntax.ActionSchema]:
         choices = outcomes(schema.effect)
         if len(choices) == 1 and choices[0][1] == schema.effect:
             return [schema]
+        changes = max(1 - sum(chance for chance, effect in choices if not _changes_something(effect)), LEAST_CHANCE)
+        self._chances_of_change[schema.name, len(schema.parameters)] = changes
         variants = []
         for index, (probability, effect) in enumerate(choices):
+            # Nothing happening costs one more try. Something else happening has to be undone, at a cost unknown.
+            effort = max(changes / max(probability, LEAST_CHANCE), 1.0) ** MISHAP_POWER / changes
             name = f"{schema.name}{self._mark}-{index}"
-            self._origins[name, len(schema.parameters)] = Origin(schema.name, probability)
+            self._origins[name, len(schema.parameters)] = Origin(schema.name, min(effort, 1 / LEAST_CHANCE))
             variants.append(replace(schema, name=name, effect=effect))
         return variants
 
     def _with_claims(
         self, domain: syntax.Domain, problem: syntax.Problem, reached: Collection[int]
     ) -> tuple[syntax.Domain, syntax.Problem]:
-        atoms = [syntax.Atom(name, ()) for name in self._claims]
+        atoms = [syntax.Atom(name, ()) for name in self.claim_names]
         actions = [
             syntax.ActionSchema(atom.predicate, (), goal, syntax.SetAtom(atom, True))
             for atom, goal in zip(atoms, problem.goals, strict=True)
@@ -76,7 +88,7 @@ class Determinised:
         return replace(
             domain,
             constants={**domain.constants, **problem.objects},
-            predicates={**domain.predicates, **{name: syntax.Declaration(name, ()) for name in self._claims}},
+            predicates={**domain.predicates, **{name: syntax.Declaration(name, ()) for name in self.claim_names}},
             actions=(*domain.actions, *actions),
         ), replace(
             problem,
@@ -101,6 +113,18 @@ def outcomes(effect: syntax.Effect) -> Outcomes:
             return _either([*((float(chance), branch) for chance, branch in branches), (float(rest), NOTHING)])
         case _:
             return [(1.0, effect)]
+
+
+def _changes_something(effect: syntax.Effect) -> bool:
+    match effect:
+        case syntax.AllOf(parts):
+            return any(map(_changes_something, parts))
+        case syntax.When() | syntax.ForEach():
+            return _changes_something(effect.effect)
+        case syntax.Update(fluent=fluent):
+            return fluent.function not in (syntax.TOTAL_COST, syntax.REWARD)
+        case _:
+            return True
 
 
 def _either(branches: Outcomes) -> Outcomes:

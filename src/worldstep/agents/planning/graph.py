@@ -1,14 +1,14 @@
 """The engine's ground network, rearranged as the graph that the search kernel reads."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from itertools import accumulate, chain
 
 from worldstep.agents.planning.kernel import WORD, Graph
 from worldstep.engine.ground.budget import Budget
 from worldstep.engine.ground.grounder import ground
 from worldstep.engine.ground.network import ALWAYS, NEVER, Comparison, Network, Op
-from worldstep.engine.items import Action, Fact
+from worldstep.engine.items import Action
 from worldstep.engine.task import Task
 
 GROUNDING_WORK = 100_000_000
@@ -32,8 +32,7 @@ class GroundTask:
         self.costs = builder.costs
         self._keys = builder.action_keys
         self.atoms = [task.vocabulary.facts[key] for key in builder.atom_keys]
-        static = {predicate.name for predicate in core.predicates if predicate.kind == "static"}
-        self.fixed = frozenset(Fact(atom[0], atom[1:]) for atom in task.definition.problem.facts if atom[0] in static)
+        self.static: Set[str] = {predicate.name for predicate in core.predicates if predicate.kind == "static"}
         self.implied = {"=", *(predicate.name for predicate in core.predicates if predicate.kind == "derived")}
 
     def action(self, operator: int) -> Action:

@@ -205,7 +205,7 @@ def search(graph: Graph, query: Query, budget: int) -> tuple[int, int, list[int]
     bits = [query.start[index] if index < graph.atom_words else 0 for index in range(graph.words)]
     closed = {fingerprint(bits, 0, graph.atom_words)}
     parents, operators = [0], [-1]
-    # A queue holds states. Each state has a run of `moves`, the preferred ones first, and each queue's place in that run.
+    # A queue holds states. A state has a run of `moves`, the preferred ones first, and each queue's place in it.
     queues = [[0] * 0 for _ in range(QUEUES)]
     moves, places, ends, turns = [0] * 0, [0] * 0, [0] * 0, [0] * QUEUES
     supporter, chosen = query.unreached.copy(), [-1] * len(graph.rule_start)
@@ -265,7 +265,7 @@ def append_moves(moves: list[int], ready: list[int], chosen: list[int], mark: in
 
 
 def next_move(queues: list[list[int]], turns: list[int], places: list[int], ends: list[int]) -> tuple[int, int]:
-    """The best state of the queue that has had the fewest turns, and the index of its next move; -1 if there is none."""
+    """The best state of the queue that has had the fewest turns, and the index of its next move; or -1."""
     while True:
         queue = -1
         for other in range(QUEUES):

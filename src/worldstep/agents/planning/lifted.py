@@ -30,13 +30,12 @@ class LiftedSolver:
         parts = tuple(part for goal in problem.goals for part in _conjuncts(goal))
         self._task = Task(replace(model.definition, problem=replace(problem, goals=parts)), model.limits)
         self._simulation = self._task.simulation(engine="lifted")
-        self._static = {predicate.name for predicate in self._task.core.predicates if predicate.kind == "static"}
-        self._fixed = {fact for fact in self._simulation.facts() if fact.name in self._static}
+        self.static: Set[str] = {each.name for each in self._task.core.predicates if each.kind == "static"}
+        self._fixed = [fact for fact in self._simulation.facts() if fact.name in self.static]
 
-    def locate(self, facts: frozenset[Fact], reached: Collection[int]) -> State | None:
-        if self._fixed != {fact for fact in facts if fact.name in self._static}:
-            return None
-        return self._task.simulation(engine="lifted", facts=[*facts, *self._model.claims(reached)]).state()
+    def locate(self, changing: Set[Fact], reached: Collection[int]) -> State:
+        facts = [*self._fixed, *changing, *self._model.claims(reached)]
+        return self._task.simulation(engine="lifted", facts=facts).state()
 
     def to_goal(self, state: Hashable, barred: Set[Action], briefly: bool = False) -> Route | None:
         if not self._task.definition.problem.goals:

@@ -30,6 +30,8 @@ class Budget:
         self.spent = 0
         self.expansions = 0
         self.plain = 0  # the work done before Numba was worth loading
+        self.for_cheaper = 5_000_000
+        self.for_safer = 20_000_000
 
     def allowance(self, size: int, briefly: bool) -> int:
         left = max(self.work - self.spent, 0)
@@ -41,8 +43,10 @@ class Budget:
 
 
 class Solver(Protocol):
-    def locate(self, facts: frozenset[Fact], reached: Collection[int]) -> Hashable | None:
-        """The state with these facts, or None if the model cannot hold them, as after a reveal."""
+    static: Set[str]  # the predicates that no action changes
+
+    def locate(self, changing: Set[Fact], reached: Collection[int]) -> Hashable | None:
+        """The state with these other facts, or None if the model cannot hold them, as after a reveal."""
 
     def to_goal(self, state: Hashable, barred: Set[Action], briefly: bool = False) -> Route | None:
         """None if there is no way. Raises `BudgetSpent` if it cannot tell, unless it was to look briefly."""

@@ -1,4 +1,4 @@
-"""An agent with a memory and a model: it shuns actions that may end in a dead end, and prefers what it has done least."""
+"""An agent with a memory and a model: it shuns actions that risk a dead end, and does what it has done least."""
 
 from collections import Counter
 
