@@ -14,9 +14,7 @@ from worldstep.world import World
 def command(
     arguments: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="SCENE.json | OVERRIDES...", help="A scene file or, with --experiment, Hydra overrides."
-        ),
+        typer.Argument(metavar="SCENE.json|OVERRIDE", help="A scene file or, with --experiment, Hydra overrides."),
     ] = None,
     experiment: Annotated[
         str | None, typer.Option(metavar="NAME", help="Serves the environment interface of this Monty experiment.")

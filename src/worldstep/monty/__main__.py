@@ -22,7 +22,7 @@ def main() -> None:
         sys.exit(BAD_INPUT)
     # Hydra wants the overrides in one run, so ours go next to the first of the user's.
     first = next((index for index, word in enumerate(sys.argv) if index and "=" in word and word[0] != "-"), 1)
-    sys.argv[first:first] = [SEARCH_PATH, USE_WORLDSTEP]
+    sys.argv[first:first] = [override for override in (SEARCH_PATH, USE_WORLDSTEP) if override not in sys.argv]
     run_monty()
 
 

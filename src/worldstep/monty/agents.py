@@ -61,10 +61,7 @@ def simulator_arguments(agents: Any = (), **others: Any) -> dict[str, Any]:
         from hydra.utils import instantiate
 
     _refuse_habitat(agents)
-    partials = [
-        instantiate(agent, _target_=_agent_class(agent["_target_"].rpartition(".")[2]), _convert_="object")
-        for agent in agents
-    ]
+    partials = [instantiate(agent, _target_=_agent_class(agent["_target_"].rpartition(".")[2])) for agent in agents]
     return {"agents": partials, **others}
 
 

@@ -1,9 +1,11 @@
 """The environment interface of one of Monty's experiments, as a world."""
 
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
 
@@ -54,7 +56,9 @@ class ExperimentWorld:
         except WorldstepError:
             raise
         except Exception as error:
-            raise MontyConfigError(f"cannot set up the experiment `{experiment}`: {_explain(error)}") from error
+            raise MontyConfigError(
+                f"cannot set up the experiment `{experiment}`: {_explain(error, overrides)}"
+            ) from error
 
     def reset(self) -> Self:
         """Makes the calls of Monty's own episode and epoch loops, in their order."""
@@ -119,6 +123,10 @@ def _compose(experiment: str, overrides: Sequence[str]) -> Any:
     from hydra import compose, initialize_config_module
     from hydra.errors import MissingConfigException
 
+    # The Elixir side names Habitat's experiments, whose agents only their MuJoCo twins describe in a form that we read.
+    if USE_WORLDSTEP in overrides and (files("tbp.monty.conf") / "experiment" / f"{experiment}_mujoco.yaml").is_file():
+        experiment += "_mujoco"
+        print(f"using the experiment `{experiment}`", file=sys.stderr)
     with initialize_config_module("tbp.monty.conf", version_base=None):
         try:
             return compose("experiment", [SEARCH_PATH, f"experiment={experiment}", *overrides]).experiment.config
@@ -146,11 +154,12 @@ def _start(config: Any) -> _Run:
     return _Run(interface, mode, config.seed)
 
 
-def _explain(error: Exception) -> str:
-    text = f"{type(error).__name__}: {error}".partition("\n")[0]
-    if any(word in str(error).lower() for word in ("mujoco", "habitat", "opengl")):
-        return f"{text}\nTo run a `_mujoco` experiment without MuJoCo, add the override `{USE_WORLDSTEP}`."
-    return f"{type(error).__name__}: {error}"
+def _explain(error: Exception, overrides: Sequence[str]) -> str:
+    text = f"{type(error).__name__}: {error}"
+    about_a_simulator = re.search(r"[.'](mujoco|habitat)|OpenGL", f".{type(error).__module__} {text}")
+    if about_a_simulator and USE_WORLDSTEP not in overrides:
+        return f"{text}\nTo run it with no MuJoCo, Habitat or OpenGL, add the override `{USE_WORLDSTEP}`."
+    return text
 
 
 def _pose(state: Any) -> dict[str, Any]:
