@@ -24,7 +24,7 @@ def command(
         typer.Option("--output", "-o", help="A .png or .gif. [default: render.png, or render.gif with --actions]"),
     ] = None,
     actions: Annotated[
-        Path | None, typer.Option(help="A JSON list of actions. A GIF shows each step, and a PNG the last.")
+        Path | None, typer.Option(help="A .json or .jsonl list of actions. A GIF shows each step, and a PNG the last.")
     ] = None,
     episode: Annotated[int, typer.Option(min=0, help="Which of the scene's episodes to show.")] = 0,
     good_view: Annotated[bool, typer.Option("--good-view", help="Position the agents first, as a run does.")] = False,

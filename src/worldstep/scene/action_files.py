@@ -10,9 +10,12 @@ from worldstep.scene.values import read_json
 
 
 def read_steps(path: Path, limits: Limits) -> list[list[Action]]:
-    """A JSON list with an entry for each step: an action, a list of actions, or an object with `actions`."""
+    """A JSON list with an entry for each step: an action, a list of actions, or an object with `actions`.
+
+    A .jsonl file, as Monty's predefined policy reads, has an entry on each line.
+    """
     try:
-        entries = read_json(path, limits)
+        entries = read_json(path, limits, lines=path.suffix.lower() == ".jsonl")
     except ValueError as error:
         raise InvalidActionError(f"{path}: {error}") from None
     if not isinstance(entries, list):

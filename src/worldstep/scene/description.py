@@ -1,11 +1,11 @@
 """What a scene is made of. A scene file is the JSON form of `Scene`."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from worldstep.scene.rotations import IDENTITY, ONES, ORIGIN
-from worldstep.scene.values import Number, Point, Positive, Rotation, check_rotations
+from worldstep.scene.values import Number, Point, Positive, Rotation, check_rotations, is_zero
 
 VERSION = 1
 
@@ -32,9 +32,14 @@ class Sensor(Part, frozen=True):
 class Agent(Part, frozen=True):
     id: Name
     sensors: dict[Name, Sensor]
-    kind: Literal["distant", "surface"] = "distant"
+    kind: str = "distant"
     position: Point = ORIGIN
     rotation: Rotation = IDENTITY
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.kind not in ("distant", "surface"):
+            raise ValueError(f"`kind` is `distant` or `surface`, found `{self.kind:.100}`")
 
 
 class SceneObject(Part, frozen=True):
@@ -69,7 +74,7 @@ class Episodes(Part, frozen=True):
     scale: Point = ONES
 
     def __post_init__(self) -> None:
-        if any(len(rotation) == 4 and not any(rotation) for rotation in self.rotations):
+        if any(len(rotation) == 4 and is_zero(rotation) for rotation in self.rotations):
             raise ValueError("one of `rotations` is a quaternion of zeros: the identity is [1, 0, 0, 0]")
 
 

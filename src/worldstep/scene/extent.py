@@ -31,7 +31,7 @@ def scene_range(balls: Sequence[tuple[Floats, float]], agents: Sequence[Agent], 
     masses = [add(agent.position, rotate(agent.rotation, agent.position)) for agent in agents]
     points = [*starts, *masses, *(centre + side * radius for centre, radius in balls for side in (-1, 1))]
     sides = np.ptp(np.array(points or [ORIGIN]), axis=0)
-    extent = max(float(sides.max()), 1e-5) if sides[0] else EMPTY_EXTENT
+    extent = max(float(sides.max()), 1e-5) if balls or sides[0] else EMPTY_EXTENT
     extent = max(extent, sum(hypot(*start) for start in starts) / (len(starts) or 1))
     # A miss is the far plane, as MuJoCo gets it back from a projection matrix of 32-bit floats.
     z_near, z_far = np.float32(NEAR * extent), np.float32(FAR * extent)

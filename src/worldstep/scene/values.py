@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from math import hypot
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -24,13 +25,20 @@ Point = tuple[Number, Number, Number]
 Rotation = tuple[Number, Number, Number, Number]
 
 
-def read_json(path: Path, limits: Limits) -> Any:
-    """Raises ValueError, which the caller words as its own error."""
+def read_json(path: Path, limits: Limits, *, lines: bool = False) -> Any:
+    """With `lines`, a list of the values on each line. Raises ValueError, which the caller words as its own error."""
     check_size(path, limits)
+    data = path.read_bytes()
+    if not lines:
+        return _parse(data, 0)
+    return [_parse(line, before) for before, line in enumerate(data.splitlines()) if line.strip()]
+
+
+def _parse(data: bytes, lines_before: int) -> Any:
     try:
-        return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        return json.loads(data, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        raise ValueError(f"line {error.lineno}, column {error.colno}: not JSON: {error.msg}") from None
+        raise ValueError(f"line {lines_before + error.lineno}, column {error.colno}: not JSON: {error.msg}") from None
     except UnicodeDecodeError:
         raise ValueError("not UTF-8 text: save it as UTF-8") from None
     except RecursionError:
@@ -53,9 +61,13 @@ def convert(value: object, kind: type[T]) -> T:
         raise ValueError("nested too deeply") from None
 
 
+def is_zero(quaternion: Sequence[float]) -> bool:
+    return hypot(*quaternion) < 1 / LARGEST
+
+
 def check_rotations(struct: msgspec.Struct) -> None:
     for name in ("rotation", "rotation_quat", "refquat"):
-        if not any(getattr(struct, name, (1,))):
+        if is_zero(getattr(struct, name, (1,))):
             raise ValueError(f"`{name}` is all zeros, which is no rotation: the identity is [1, 0, 0, 0]")
 
 
@@ -93,7 +105,9 @@ def _explain(message: str, kind: type) -> str:
         keys = _keys_at(msgspec.inspect.type_info(kind), re.findall(r"\w+|\.\.\.", path))
         hint = suggestion(unknown[1].lower(), keys) or f"; the keys are {', '.join(keys)}"
         return f"{place}unknown key `{unknown[1]}`{hint}"
-    fault = fault.replace("Object missing required field", "missing key").replace("Invalid enum value", "unknown value")
+    fault = fault.replace("Object missing required field", "missing key").replace(
+        "`float` >= 1e-09", "a positive number"
+    )
     fault = re.sub(r"`float` [<>]= -?1000000000\.0", "a finite number of size at most 1e9", fault)
     return place + fault[0].lower() + fault[1:]
 

@@ -58,7 +58,8 @@ def _render(stage: Stage, sensor: Sensor, eye: Vector, rotation: Quaternion) -> 
     view = focal * a, focal * d, focal * g, -focal * b, -focal * e, -focal * h, -c, -f, -i
     camera = np.array((*eye, *view, focal, stage.range.near, stage.range.far, stage.range.miss))
 
-    images = {"depth": np.empty((height, width), np.float32), "rgba": np.empty((height, width, 4), np.uint8)}
+    images: dict[str, Array] = {"depth": np.empty((height, width), np.float32)}
+    images["rgba"] = np.empty((height, width, 4), np.uint8)
     if sensor.semantic:
         images["semantic"] = np.empty((height, width), np.int64)
     frame = _frames.sized(height, width)

@@ -62,7 +62,7 @@ def shade(scenery: Arrays, camera: Array, frame: Arrays, images: Arrays) -> None
     _clear(nearness, hits, camera[MISS], depth, semantic, colours)
 
     # The centres row by row, then the other samples of each edge pixel.
-    edge_count, waiting, prepared, triangle, owner = edges[height, width], 0, -1, _blank(), 0
+    edge_count, waiting, prepared, triangle, owner = int(edges[height, width]), 0, -1, _blank(), 0
     for line in range(height + edge_count):
         centres = line < height
         row, column = (line, 0) if centres else divmod(np.int64(edge_pixels[line - height]), width)
@@ -245,7 +245,8 @@ def _add_textures(texels: Array, levels: Array, reals: Array, wholes: Array, cou
     for at in range(count):
         footprint = max(_footprint(reals, wholes, SLOPES, at), _footprint(reals, wholes, SLOPES + 3 * BATCH, at))
         # A float's bits are close to its logarithm: this is the level, in 256ths.
-        fine = max(np.float64(footprint).view(np.int64) - (1023 << 52), 0) >> 45
+        bits: Any = np.float64(footprint).view(np.int64)
+        fine = max(bits - (1023 << 52), 0) >> 45
         wholes[FINE + at] = fine
         shrunk |= fine
     for coarser in range(2 if shrunk else 1):

@@ -14,6 +14,7 @@ Array = NDArray[Any]
 # MuJoCo spreads 4096 cells over twice the extent, and draws into all but the outermost.
 CELLS = 4096
 SLOPE_BIAS = 2.0  # cells
+SLACK = 1e-6  # cells
 
 
 def shadow_map(surface: Array, corners: Array, origin: Array, extent: float) -> tuple[Array, Array]:
@@ -40,19 +41,24 @@ def _draw(surface: Array, grid: Array, bias: float, heights: Array) -> None:
         area = (x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)
         if area == 0:
             continue
-        side = 1.0 if area > 0 else -1.0
         rise_x = ((z1 - z0) * (y2 - y0) - (z2 - z0) * (y1 - y0)) / area
         rise_y = ((z2 - z0) * (x1 - x0) - (z1 - z0) * (x2 - x0)) / area
         # A sloping surface is lowered, or it would shadow the lower half of each of its own cells.
         base = z0 - bias - SLOPE_BIAS * (abs(rise_x) + abs(rise_y))
-        left, right = max(ceil(min(x0, x1, x2)), 0), min(floor(max(x0, x1, x2)), columns - 1)
         for y in range(max(ceil(min(y0, y1, y2)), 0), min(floor(max(y0, y1, y2)), rows - 1) + 1):
-            for x in range(left, right + 1):
-                a = (x1 - x) * (y2 - y) - (x2 - x) * (y1 - y)
-                b = (x2 - x) * (y0 - y) - (x0 - x) * (y2 - y)
-                c = (x0 - x) * (y1 - y) - (x1 - x) * (y0 - y)
-                if min(a * side, b * side, c * side) >= 0:
-                    heights[y, x] = max(heights[y, x], base + rise_x * (x - x0) + rise_y * (y - y0))
+            a, b, c = _crossing(x0, y0, x1, y1, y), _crossing(x1, y1, x2, y2, y), _crossing(x2, y2, x0, y0, y)
+            left, right = min(a[0], b[0], c[0], columns), max(a[1], b[1], c[1], -1.0)
+            for x in range(max(ceil(left - SLACK), 0), min(floor(right + SLACK), columns - 1) + 1):
+                heights[y, x] = max(heights[y, x], base + rise_x * (x - x0) + rise_y * (y - y0))
+
+
+@kernel(error_model="numpy")
+def _crossing(x0: float, y0: float, x1: float, y1: float, y: int) -> tuple[float, float]:
+    """The least and greatest X at which an edge meets a row."""
+    if y0 == y1 or not min(y0, y1) <= y <= max(y0, y1):
+        return np.inf, -np.inf
+    x = x0 + (x1 - x0) * (y - y0) / (y1 - y0)
+    return x, x
 
 
 @kernel()

@@ -58,7 +58,8 @@ def build_stage(scene: Scene, objects: Sequence[SceneObject], shapes: Sequence[S
     gather_clusters(surface, corners, bounds)
     heights, grid = shadow_map(surface, corners, origin, depths.extent)
     semantic_ids = np.array([thing.semantic_id for thing in objects], np.int64)
-    return Stage(tuple(origin.tolist()), depths, corners, bounds, surface, texels, levels, heights, grid, semantic_ids)
+    x, y, z = origin.tolist()
+    return Stage((x, y, z), depths, corners, bounds, surface, texels, levels, heights, grid, semantic_ids)
 
 
 def _atlas(textures: Sequence[Texture]) -> tuple[Array, Array, dict[int, int]]:
