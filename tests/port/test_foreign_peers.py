@@ -155,7 +155,7 @@ def test_a_talkative_peer_is_not_blocked_and_is_heard(world, capfd):
 def test_what_cannot_be_sent_is_refused_and_the_port_stays_open(world):
     with pytest.raises(InvalidActionError, match="cannot be sent"):
         world.step([{"action": "look_up", "constraint_degrees": float("nan")}])
-    with pytest.raises(UsageError, match="list of actions"):
+    with pytest.raises(InvalidActionError, match="list of actions"):
         world.step({"action": "look_up"})
     with pytest.raises(LimitError, match="request_bytes"):
         world.step([{"padding": "x" * Limits().request_bytes}])

@@ -15,6 +15,8 @@ from worldstep.port.errors import PortError
 TURN_STUBBORN = """
 import signal
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
+if action.get("own_group"):
+    os.setpgid(0, 0)
 if child := os.fork():
     eye['child'] = child
     send(reply)
@@ -31,9 +33,10 @@ def test_stopping_lets_a_peer_finish(tmp_path):
         world.reset()
 
 
-def test_stopping_ends_a_stubborn_peer_and_its_children():
+@pytest.mark.parametrize("own_group", [False, True])
+def test_stopping_ends_a_stubborn_peer_and_its_children(own_group):
     with PortWorld.new(FOREIGN_PEER) as world:
-        child = world.step([{"run": TURN_STUBBORN}])[0]["fly"]["eye"]["child"]
+        child = world.step([{"run": TURN_STUBBORN, "own_group": own_group}])[0]["fly"]["eye"]["child"]
         assert is_running(child)
     assert not is_running(world.pid)
     assert ends(child)
@@ -54,7 +57,8 @@ def test_a_peer_outlives_the_thread_that_started_it():
         assert "fly" in world.step([])[0]
 
 
-def test_a_killed_parent_takes_its_peer_along_and_its_forks_have_no_say():
+@pytest.mark.parametrize("own_group", [False, True])
+def test_a_killed_parent_takes_its_peer_along_and_its_forks_have_no_say(own_group):
     program = f"""
 import os, sys, worldstep
 world = worldstep.PortWorld.new({FOREIGN_PEER!r}).reset()
@@ -62,7 +66,7 @@ if not os.fork():
     world.stop()
     os._exit(0)
 os.wait()
-observations, _, world = world.step([{{"run": {TURN_STUBBORN!r}}}])
+observations, _, world = world.step([{{"run": {TURN_STUBBORN!r}, "own_group": {own_group}}}])
 if os.fork():
     print(world.pid, observations["fly"]["eye"]["child"], flush=True)
 sys.stdin.read()

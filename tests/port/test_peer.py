@@ -65,7 +65,7 @@ def test_port_world_gives_what_the_scene_gives(scene_file, binary):
     with PortWorld.new(scene_file, binary=binary, timeout=PATIENCE) as remote:
         for _ in range(2):
             local, remote = local.reset(), remote.reset()
-            np.testing.assert_equal(worldstep.primary_target(remote), worldstep.primary_target(local))
+            assert worldstep.primary_target(remote) == worldstep.primary_target(local)
             assert worldstep.semantic_id_to_label(remote) == worldstep.semantic_id_to_label(local)
             assert not worldstep.positions_itself(remote)
             with pytest.raises(InvalidActionError, match="did you mean `look_up`"):

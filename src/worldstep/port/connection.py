@@ -151,7 +151,8 @@ def _check_success(reply: dict[str, Any]) -> None:
             for sensor_id, sensor in _object(agent["sensors"] or {}, "sensors").items():
                 _check_pose(sensor, sensor_id)
     if reply.get("primary_target") is not None:
-        _object(reply["primary_target"], "primary_target")
+        target = _object(reply["primary_target"], "primary_target")
+        target.update({key: tuple(value) for key, value in target.items() if isinstance(value, list)})
     if (labels := reply.get("semantic_id_to_label")) is not None:
         reply["semantic_id_to_label"] = {
             int(key): name for key, name in _object(labels, "semantic_id_to_label").items()

@@ -2,13 +2,13 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from worldstep.errors import StaleWorldError, UsageError
+from worldstep.errors import InvalidActionError, StaleWorldError, UsageError
 from worldstep.limits import DEFAULT_LIMITS, Limits
 from worldstep.port import wire
 from worldstep.port.connection import Connection
@@ -82,8 +82,8 @@ class PortWorld:
         port = self._port
         if self._turn != port.turn:
             raise StaleWorldError("the peer has moved on: go on with the world that the last step or reset returned")
-        if isinstance(actions, Mapping | str) or not isinstance(actions, Sequence):
-            raise UsageError(f"`step` takes a list of actions, found a {type(actions).__name__}")
+        if isinstance(actions, Mapping | str) or not isinstance(actions, Iterable):
+            raise InvalidActionError(f"expected a list of actions, found {actions!r:.100}")
         listed = [action if isinstance(action, Mapping) else action_json(action) for action in actions]
         reply = port.connection.ask({"command": "step", "actions": listed, **port.opt_in})
         port.turn += 1

@@ -19,7 +19,16 @@ _KEPT_STDERR_BYTES = 2000
 
 # The guard leads the process group that the peer joins. Only this process can write to the guard's stdin, so that
 # ends when this process does, even by SIGKILL. It works on a peer that hangs, and on the peer's own children.
-_GUARD = ("/bin/sh", "-c", "trap '' TERM HUP; read line; kill -s TERM 0; sleep 1; kill -s KILL 0")
+# It is told the peer's id because wrappers such as `timeout` move into a group of their own.
+_GUARD_SCRIPT = """
+trap '' TERM HUP
+read peer
+read nothing
+kill -s TERM -- ${peer:+-$peer} 0
+sleep 1
+kill -s KILL -- ${peer:+-$peer} 0
+"""
+_GUARD = ("/bin/sh", "-c", _GUARD_SCRIPT)
 
 _running: "weakref.WeakSet[PeerProcess]" = weakref.WeakSet()
 
@@ -45,8 +54,9 @@ class PeerProcess:
             with self._guard:
                 self._guard.kill()
             raise PortError(f"cannot start the peer `{command[0]}`: {error}") from error
-        assert self._peer.stdin and self._peer.stdout and self._peer.stderr
+        assert self._peer.stdin and self._peer.stdout and self._guard.stdin
         self.pid = self._peer.pid
+        os.write(self._guard.stdin.fileno(), b"%d\n" % self.pid)
         self.requests, self.replies = self._peer.stdin.fileno(), self._peer.stdout.fileno()
         os.set_blocking(self.requests, False)
         os.set_blocking(self.replies, False)
@@ -110,9 +120,9 @@ def _end(peer: "subprocess.Popen[bytes]", guard: "subprocess.Popen[bytes]") -> N
         with suppress(subprocess.TimeoutExpired):
             peer.wait(GRACE_SECONDS)
     finally:
-        # The guard is not reaped yet, so its id cannot have passed to another group.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(guard.pid, signal.SIGKILL)
+        for group in (peer.pid, guard.pid):
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(group, signal.SIGKILL)
         peer.kill()
         _close_pipes(peer, guard)
         peer.wait()
