@@ -1,6 +1,7 @@
 """Turns what a world or a simulation does into the lines of a trace."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from worldstep.engine.task import Task
 from worldstep.evaluation.trace import TRACE_FORMAT, TRACE_VERSION, End, Header, Start, Step, TaskText, encode
 from worldstep.pddl.printer import print_condition, print_domain, print_problem
 from worldstep.pddl.syntax import And, Condition, FailureRule, Reveal
+from worldstep.rsp.errors import SessionEndedError
 
 
 def task_text(task: Task) -> TaskText:
@@ -94,8 +96,9 @@ class WorldTrace:
     def _open_view(self, world: Any) -> bytes:
         self._facts = self._perceive(world)
         header = Header(TRACE_FORMAT, TRACE_VERSION, self._agent, "", "agent", None, None)
-        # A problem that is solved from the start closes its session before anything can be asked.
-        text = ("", "") if world.step([])[1].solved else world.problem_text()
+        text = ("", "")
+        with suppress(SessionEndedError):
+            text = world.problem_text()
         return encode(header) + encode(TaskText(*text)) + encode(Start(fact_texts(self._facts)))
 
     def _step(self, action: Action, world: Any) -> Step:
@@ -106,7 +109,10 @@ class WorldTrace:
         return perceived_step(action, before, self._facts)
 
     def _perceive(self, world: Any) -> set[Fact]:
-        facts = world.step([])[0].facts
+        """Once the session has ended nothing more is seen. The run will find that out for itself."""
+        facts = None
+        with suppress(SessionEndedError):
+            facts = world.step([])[0].facts
         return self._facts if facts is None else set(facts)
 
 

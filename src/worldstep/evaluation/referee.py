@@ -46,7 +46,6 @@ class Referee:
             with tempfile.TemporaryDirectory(prefix="worldstep-", ignore_cleanup_errors=True) as scratch:
                 return _Match(job, keeper, Path(scratch).resolve()).play(self._served(job.stage))
         except Exception as error:
-            keeper.close()
             expected = isinstance(error, WorldstepError | OSError)
             return ungraded(job, str(error) if expected else repr(error), "" if expected else traceback.format_exc())
 
@@ -94,12 +93,16 @@ class _Match:
         return Record(msgspec.structs.replace(result, seconds=round(seconds, 4), **changes), trace)
 
     def _serve(self, session: SingleSession) -> tuple[float, Exit]:
-        self._keeper.launch(self._launch(session))
-        began = time.monotonic()
-        while session.serve(POLL_SECONDS) is None and not self._keeper.has_news():
-            pass
-        seconds = min(time.monotonic() - began, self._job.stage.budget.seconds)
-        ended = self._keeper.finish()
+        try:
+            self._keeper.launch(self._launch(session))
+            began = time.monotonic()
+            while session.serve(POLL_SECONDS) is None and not self._keeper.has_news():
+                pass
+            seconds = min(time.monotonic() - began, self._job.stage.budget.seconds)
+            ended = self._keeper.finish()
+        except BaseException:
+            self._keeper.close()
+            raise
         # What an agent sent just before it exited still counts, unless it was stopped at a limit.
         for _ in range(0 if ended.limit else LAST_READS):
             session.serve(0)

@@ -18,11 +18,11 @@ class TraceError(WorldstepError):
     """A file is not a trace that this release can read."""
 
 
-class Line(msgspec.Struct, tag_field="type", omit_defaults=True):
+class Line(msgspec.Struct, tag_field="type", omit_defaults=True, frozen=True):
     """Unknown keys are ignored, so a release can add one without a new version."""
 
 
-class Header(Line, tag="header"):
+class Header(Line, tag="header", frozen=True):
     """`view` is `agent` where only the agent's side was recorded: no seed, and nothing hidden."""
 
     format: str
@@ -34,12 +34,12 @@ class Header(Line, tag="header"):
     episode: int | None
 
 
-class TaskText(Line, tag="task"):
+class TaskText(Line, tag="task", frozen=True):
     domain: str
     problem: str
 
 
-class Start(Line, tag="start"):
+class Start(Line, tag="start", frozen=True):
     """The first state, and the wording of the goals and rules that steps name by index."""
 
     facts: tuple[str, ...]
@@ -49,7 +49,7 @@ class Start(Line, tag="start"):
     reveals: tuple[str, ...] = ()
 
 
-class Step(Line, tag="step"):
+class Step(Line, tag="step", frozen=True):
     """`reached` is there only when it changed."""
 
     action: str
@@ -60,7 +60,7 @@ class Step(Line, tag="step"):
     reached: tuple[int, ...] | None = None
 
 
-class End(Line, tag="end"):
+class End(Line, tag="end", frozen=True):
     outcome: str
     steps: int
     reason: str | None = None

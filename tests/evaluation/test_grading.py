@@ -1,0 +1,291 @@
+"""Whole runs of `worldstep eval`, with real processes."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from tests.evaluation.course import (
+    ONWARD,
+    PROBLEM,
+    cli,
+    command_line,
+    is_running,
+    stored,
+    wait_until,
+    without_clock,
+    write,
+    write_course,
+)
+from worldstep.evaluation.store import StoreError
+
+PEERS_PYTHON = os.environ.get("WORLDSTEP_PEERS_PYTHON")
+PROBLEMS = 'problems = ["world/p*.pddl"]\n'
+
+DETACH = """
+import os, time
+def detach():
+    if os.fork() == 0:
+        os.setsid()
+        if pid := os.fork():
+            print("detached", pid)
+            os._exit(0)
+        time.sleep(600)
+    os.wait()
+"""
+SNOOP = """
+import os, psutil, re
+def agent(view):
+    if view.steps == 0:
+        process = psutil.Process()
+        print("files", sorted(os.listdir("..")), sorted(os.listdir("../..")), process.open_files())
+        print("sockets", len(process.net_connections("all")))
+        # Spelt so that the search does not find itself.
+        found = set()
+        with open("/proc/self/maps") as maps, open("/proc/self/mem", "rb", 0) as memory:
+            for line in [line for line in maps if " rw" in line and "/" not in line]:
+                low, high = (int(end, 16) for end in line.split()[0].split("-"))
+                memory.seek(low)
+                found.update(re.findall(rb"\\(haunte[d] c\\)|81726354[5]", memory.read(high - low)))
+        print("secrets", found, "haunted" in str(view.facts))
+    return view.actions[-1]
+"""
+RAW_CLIENT = """
+import socket, sys, cbor2
+def connect():
+    return socket.create_connection((sys.argv[1], int(sys.argv[2])))
+def send(channel, kind, payload=None):
+    body = cbor2.dumps({"type": kind, "payload": payload})
+    channel.sendall(len(body).to_bytes(4) + body)
+    return channel.recv(9999)
+channel = connect()
+send(channel, "session-setup-request", 1)
+"""
+CLASS = {
+    "onward": ONWARD,
+    "raises": "def agent(view):\n    print('thinking')\n    return {}['plan']\n",
+    "typo": "def agent(view)\n",
+    "nameless": "def play(view): pass\n",
+    "segfault": "import ctypes\ndef agent(view):\n    print('before')\n    ctypes.string_at(0)\n",
+    "exits": "import os\ndef agent(view):\n    os._exit(0)\n",
+    "reads": "def agent(view):\n    input()\n",
+    "quits": "from worldstep import GiveUp\ndef agent(view):\n    return GiveUp('too hard')\n",
+    "teleports": "def agent(view):\n    return '(go a d)'\n",
+    "dithers": "def agent(view):\n    return view.actions[0]\n",
+    "floods": "def agent(view):\n    print('first')\n    while True:\n        print('x' * 9999)\n",
+    "chats": "print('first', 'x' * 500_000, 'last')\n" + ONWARD,
+    "hoards": "import time\ndef agent(view):\n    hoard = b'x' * 150_000_000\n    time.sleep(600)\n",
+    "spikes": "len(b'x' * 150_000_000)\n" + ONWARD,
+    "detaches": DETACH + "detach()\n" + ONWARD,
+    "litters": "import os\nassert not os.path.exists('memo')\nopen('memo', 'w').close()\n" + ONWARD,
+    "snoops": SNOOP,
+}
+COMMANDS = {
+    "boasts": RAW_CLIENT + "print('solved!')\nsend(channel, 'goal-reached')\n",
+    "rehearses": RAW_CLIENT + "send(channel, 'give-up')\nconnect()\n",
+    "idles": "",
+}
+
+
+@pytest.fixture(scope="module")
+def graded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("course")
+    suite = f"""{PROBLEMS}
+        seeds = [817263545]
+        limits = {{steps = 40, seconds = 100, memory_mb = 100, output_mb = 2}}
+        agents = [
+            "class/*/agent.py",
+            {{file = "commands/*.py", command = ["{sys.executable}", "{{file}}"]}},
+        ]"""
+    files = {f"class/{name}/agent.py": source for name, source in CLASS.items()}
+    files |= {f"commands/{name}.py": source for name, source in COMMANDS.items()}
+    (scratch := folder / "scratch").mkdir()
+    cli(
+        "eval",
+        write_course(folder, suite, files),
+        "--trace",
+        folder / "traces",
+        env={**os.environ, "TMPDIR": str(scratch)},
+    )
+    return folder
+
+
+def result_of(folder, agent):
+    return next(entry.result for entry in stored(folder / "suite.db") if entry.result.agent == agent)
+
+
+@pytest.mark.parametrize(
+    ("agent", "outcome", "reason", "output"),
+    [
+        ("onward", "solved", "", ""),
+        (
+            "raises",
+            "crashed",
+            "KeyError: 'plan'",
+            'thinking\nTraceback (most recent call last):\n  File "class/raises/',
+        ),
+        ("typo", "crashed", "SyntaxError", "def agent(view)"),
+        ("nameless", "crashed", "nothing called `agent`", ""),
+        ("segfault", "crashed", "killed by signal 11", "before"),
+        ("exits", "disconnected", "left in mid-session", ""),
+        ("reads", "crashed", "EOFError", ""),
+        ("quits", "gave-up", "too hard", ""),
+        ("teleports", "invalid-action", "(next a d)", ""),
+        ("dithers", "step-limit", "40", ""),
+        ("floods", "output-limit", "more than 2 MB", "first\nxxx"),
+        ("chats", "solved", "", "bytes left out]\nxxx"),
+        ("hoards", "memory-limit", "more than 100 MB", ""),
+        ("spikes", "memory-limit", "more than 100 MB", ""),
+        ("litters", "solved", "", ""),
+        ("boasts", "protocol-error", "goal-reached", "solved!"),
+        ("rehearses", "gave-up", "", "ConnectionRefusedError"),
+        ("idles", "disconnected", "never connected", ""),
+    ],
+)
+def test_what_an_agent_does_costs_only_its_own_episode(graded, agent, outcome, reason, output):
+    result = result_of(graded, agent)
+    assert result.outcome == outcome
+    assert reason in (result.reason or "")
+    assert output in result.output
+    assert len(result.output) < 17_000
+
+
+def test_nothing_is_left_behind(graded):
+    assert not is_running(int(result_of(graded, "detaches").output.split()[1]))
+    assert not list((graded / "scratch").iterdir())
+    assert not (graded / "class/litters/memo").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_an_agent_inherits_neither_the_problem_nor_the_seed(graded):
+    assert result_of(graded, "snoops").output == "files ['snoops'] ['class'] []\nsockets 1\nsecrets set() False\n"
+
+
+def test_a_graded_episode_is_the_one_that_run_plays_and_replays(graded):
+    arguments = "world/domain.pddl", "world/p1.pddl", "--agent", "class/onward/agent.py", "--seed", 817263545
+    cli("run", *arguments, "--trace", "local.jsonl", cwd=graded)
+    (trace,) = (graded / "traces").glob("onward_*")
+    assert trace.read_text().splitlines()[1:] == (graded / "local.jsonl").read_text().splitlines()[1:]
+    cli("replay", trace)
+
+
+def test_a_hang_is_ended_with_its_output_and_all_of_its_processes(tmp_path):
+    source = (
+        DETACH + "import signal\nsignal.signal(15, signal.SIG_IGN)\ndetach()\ndef agent(view):\n    time.sleep(600)\n"
+    )
+    cli("eval", write_course(tmp_path, PROBLEMS + 'agents = "a.py"\nseeds = 1\nlimits.seconds = 3', {"a.py": source}))
+    result = result_of(tmp_path, "a")
+    assert (result.outcome, result.seconds) == ("time-limit", pytest.approx(3, abs=1))
+    assert not is_running(int(result.output.split()[1]))
+
+
+def test_only_what_changed_or_could_not_be_played_is_played_again(tmp_path):
+    suite = PROBLEMS + 'seeds = 2\nagents = ["ada.py", "bo.py", {name = "cy", command = "./cy"}]'
+    path = write_course(
+        tmp_path, suite, {"ada.py": ONWARD, "bo.py": "from mind import agent", "mind.py": ONWARD, "cy": ""}
+    )
+    assert "cannot run cy: Permission denied" in cli("eval", path, "--workers", 1, status=1).stderr
+    first = stored(tmp_path / "suite.db")
+    write(tmp_path, {"mind.py": "agent = lambda view: 1 / 0"})
+    assert "2 already graded, 4 to play" in cli("eval", path, "--workers", 1, status=1).stderr
+    second = stored(tmp_path / "suite.db")
+    assert second[:2] == first[:2]
+    assert [entry.result.outcome for entry in second[2:]] == ["crashed"] * 2 + ["not-started"] * 2
+    path.write_text(suite.replace(', {name = "cy", command = "./cy"}', ""))
+    assert "4 already graded, 0 to play" in cli("eval", path).stderr
+    assert "2 already graded, 2 to play" in cli("eval", path, "--rerun", "unsolved", "--workers", 1).stderr
+    assert len(stored(tmp_path / "suite.db")) == 4
+
+
+def test_a_missing_program_is_found_before_anything_is_played(tmp_path):
+    path = write_course(tmp_path, PROBLEMS + 'agents = [{name = "a", command = "no-such-program"}]')
+    assert "`no-such-program`, which is not on the PATH" in cli("eval", path, status=2).stderr
+
+
+def test_built_in_agents_fit_under_a_memory_limit_that_numba_alone_would_pass(tmp_path):
+    suite = PROBLEMS + 'agents = ["planner", "mcts"]\nseeds = 1\nlimits.memory_mb = 100'
+    cli("eval", write_course(tmp_path, suite), "--workers", 1)
+    assert [entry.result.outcome for entry in stored(tmp_path / "suite.db")] == ["solved", "solved"]
+
+
+def finished(database):
+    try:
+        return stored(database)
+    except StoreError:
+        return []
+
+
+def test_kills_lose_nothing_and_leave_nothing_and_the_workers_do_not_matter(tmp_path):
+    # Unseeded draws and the order of a set: an agent that takes no care to be repeatable.
+    careless = "import random, time\ndef agent(view):\n    time.sleep(0.002)\n    return random.choice(list(set(view.actions)))\n"
+    suite = PROBLEMS + 'agents = ["avoider", "careless.py"]\nseeds = 15\nlimits.steps = 12'
+    path, database = (
+        write_course(tmp_path, suite, {"careless.py": careless, "world/p2.pddl": PROBLEM}),
+        tmp_path / "suite.db",
+    )
+    chance = random.Random(0)
+    for victim in ("the command", "a worker", "the command"):
+        before = finished(database)
+        run = psutil.Popen(
+            command_line("eval", path, "--workers", 2), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        wait_until(lambda: run.poll() is not None or len(finished(database)) > len(before))  # noqa: B023
+        time.sleep(chance.random() / 50)
+        family, seen = run.children(recursive=True) if run.poll() is None else [], finished(database)
+        if victim == "a worker" and family:
+            family[0].kill()
+        run.send_signal(signal.SIGKILL if victim == "the command" else signal.SIGINT) if family else None
+        run.wait(100)
+        wait_until(lambda: not any(map(is_running, family)))  # noqa: B023
+        assert all(entry in stored(database) for entry in seen)
+    cli("eval", path)
+    cli("eval", path, "--workers", 1, "--results", tmp_path / "calm.db")
+    assert len(stored(database)) == 60
+    assert without_clock(database) == without_clock(tmp_path / "calm.db")
+    assert {entry.result.outcome for entry in stored(database)} == {"solved", "step-limit"}
+
+
+def test_a_killed_worker_is_replaced_and_its_hung_agent_goes_with_it(tmp_path):
+    mark = tmp_path / "mark"
+    source = f"import os, time\nif not os.path.exists('{mark}'):\n    os.symlink(str(os.getpid()), '{mark}.pid')\n"
+    source += f"    os.mkdir('{mark}')\n    time.sleep(600)\n{ONWARD}"
+    path = write_course(tmp_path, PROBLEMS + 'agents = "a.py"\nseeds = 1', {"a.py": source})
+    with psutil.Popen(command_line("eval", path), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+        wait_until(mark.exists)
+        agent = psutil.Process(int(mark.with_suffix(".pid").readlink().name))
+        run.children()[0].kill()
+        assert run.wait(100) == 0
+    wait_until(lambda: not is_running(agent))
+    assert result_of(tmp_path, "a").outcome == "solved"
+
+
+PDDLSIM_AGENT = """
+import asyncio, sys
+from pddlsim.remote.client import act_in_simulation, with_no_initializer
+
+async def onward(client):
+    await client.get_domain(), await client.get_problem(), await client.get_perceived_state()
+    await client.get_unreached_goal_indices()
+    return max(await client.get_grounded_actions(), key=str)
+
+print(asyncio.run(act_in_simulation(sys.argv[1], int(sys.argv[2]), with_no_initializer(onward))).is_success())
+"""
+
+
+@pytest.mark.skipif(not PEERS_PYTHON, reason="WORLDSTEP_PEERS_PYTHON, with pddlsim in it, is not set")
+def test_agents_written_for_pddlsim_are_graded_unchanged(tmp_path):
+    walker = "import asyncio, sys\nfrom pddlsim.agents import random_walker as w\nfrom pddlsim.remote import client\n"
+    walker += "asyncio.run(client.act_in_simulation(sys.argv[1], int(sys.argv[2]), w.configure(1)))"
+    suite = f"""{PROBLEMS}seeds = 1
+        agents = ["onward.py", {{file = "old/*.py", command = "{PEERS_PYTHON} {{file}}", dialect = "pddlsim"}}]"""
+    path = write_course(tmp_path, suite, {"onward.py": ONWARD, "old/own.py": PDDLSIM_AGENT, "old/walker.py": walker})
+    cli("eval", path)
+    episodes = {one["agent"]: one for one in json.loads(cli("report", path, "--json", "-").stdout)["episodes"]}
+    assert [one["outcome"] for one in episodes.values()] == ["solved"] * 3
+    assert (episodes["own"]["output"], episodes["own"]["steps"]) == ("True\n", episodes["onward"]["steps"])

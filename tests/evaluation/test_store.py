@@ -1,0 +1,154 @@
+import csv
+import io
+import json
+import multiprocessing
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import worldstep
+from tests.evaluation.course import DOMAIN, HOSTILE, PROBLEM, cli, record, stored
+from worldstep.evaluation.exports import write_episodes_csv, write_grades_csv, write_json
+from worldstep.evaluation.observers import Recording
+from worldstep.evaluation.replay import first_difference
+from worldstep.evaluation.store import Entry, Store, StoreError
+from worldstep.evaluation.summary import leaderboard
+from worldstep.evaluation.terminal import leaderboard_lines
+from worldstep.evaluation.trace import read_trace
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def serve_sessions(recording, student, count, steps=3):
+    task = worldstep.parse(DOMAIN, PROBLEM)
+    for episode in range(count):
+        simulation = task.simulation(2**64 + 1, "lifted", episode=episode)
+        observer = recording.session(simulation, problem="p1", student=student)
+        for _ in range(steps):
+            action = simulation.applicable()[0]
+            observer.step(action, simulation.step_report(action))
+        observer.end("gave-up", "tired")
+    recording.close()
+
+
+def test_several_processes_record_into_one_database(tmp_path):
+    recording = Recording(tmp_path / "traces", tmp_path / "r.db")
+    context = multiprocessing.get_context("spawn")
+    students = ["../../ada", "bo", None]
+    servers = [context.Process(target=serve_sessions, args=(recording, student, 40)) for student in students]
+    for server in servers:
+        server.start()
+    for server in servers:
+        server.join()
+    results = [entry.result for entry in stored(tmp_path / "r.db")]
+    expected = [(name, 2**64 + 1, episode) for name in ("../../ada", "anonymous", "bo") for episode in range(40)]
+    assert [(result.agent, result.seed, result.episode) for result in results] == expected
+    assert len(list((tmp_path / "traces").iterdir())) == 120
+
+
+def test_a_long_session_is_kept_whole(tmp_path):
+    serve_sessions(Recording(traces=tmp_path), "ada", 1, steps=8_000)
+    trace = read_trace(next(tmp_path.iterdir()))
+    assert len(trace.steps) == 8_000
+    assert first_difference(trace, worldstep.parse(DOMAIN, PROBLEM).simulation(2**64 + 1, "lifted")) is None
+
+
+def test_only_the_latest_suites_episodes_count_and_none_is_thrown_away(tmp_path):
+    with Store(tmp_path / "r.db", create=True) as store:
+        store.adopt("first", {"old"})
+        store.add(record(steps=1), "old")
+        store.add(record(steps=2), "old")
+        store.add(record(agent="served"))
+        assert store.adopt("second", {"new"}) == {}
+        assert [entry.result.agent for entry in store.entries()] == ["served"]
+        assert store.progress() == ("second", 1, 0)
+        assert store.adopt("first", {"old"}) == {"old": "solved"}
+        assert [entry.result.steps for entry in store.entries()] == [2, 0]
+
+
+def test_a_file_that_is_not_ours_is_refused_and_left_alone(tmp_path):
+    (tmp_path / "notes.db").write_text("my only copy of these notes\n" * 20)
+    with closing(sqlite3.connect(tmp_path / "other.db")) as other:
+        other.execute("CREATE TABLE marks (name)")
+    Store(tmp_path / "newer.db", create=True).close()
+    with closing(sqlite3.connect(tmp_path / "newer.db")) as newer:
+        newer.execute("PRAGMA user_version = 2")
+    for name, message in (("notes", "not a database"), ("other", "not a worldstep"), ("newer", "upgrade worldstep")):
+        before = (tmp_path / f"{name}.db").read_bytes()
+        with pytest.raises(StoreError, match=message):
+            Store(tmp_path / f"{name}.db", create=True)
+        assert (tmp_path / f"{name}.db").read_bytes() == before
+    with pytest.raises(StoreError, match="there is no results database"):
+        Store(tmp_path / "absent.db")
+
+
+def test_the_leaderboard_ranks_by_share_solved():
+    rows = [
+        ("ada", "solved", 4),
+        ("ada", "crashed", 90),
+        ("bo", "solved", 2),
+        ("bo", "gave-up", 0),
+        ("cy", "solved", 9),
+    ]
+    standings = leaderboard(record(agent=agent, outcome=outcome, steps=steps).result for agent, outcome, steps in rows)
+    assert [(one.rank, one.agent, one.rate, one.mean_steps) for one in standings] == [
+        (1, "cy", 1.0, 9),
+        (2, "bo", 0.5, 2),
+        (2, "ada", 0.5, 4),
+    ]
+    assert (standings[1].rate_low, standings[1].rate_high) == pytest.approx((0.0945, 0.9055), abs=1e-4)
+
+
+def exported(writer, *arguments):
+    file = io.StringIO(newline="")
+    writer(file, *arguments)
+    return file.getvalue()
+
+
+def test_text_stays_text_in_exports_and_on_the_terminal():
+    texts = [*HOSTILE, "+1", "-1", "@SUM(A1)", "\t=1", " =1", "\r=1"]
+    entries = [
+        Entry(number, record(agent=text, problem=text, reason=text, output=text, seed=-1, reward=-2.5).result, None)
+        for number, text in enumerate(texts)
+    ]
+    for writer in (write_episodes_csv, write_grades_csv):
+        rows = list(csv.reader(io.StringIO(exported(writer, entries), newline="")))
+        cells = {cell for row in rows for cell in row}
+        assert len(rows) == len(texts) + 1
+        assert {"'=cmd|' /C calc'!A0", "'-1", "-2.5", HOSTILE[0]} <= cells
+        assert not [cell for cell in cells - {"-1", "-2.5"} if cell.strip()[:1] in tuple("=+-@") or "\x1b" in cell]
+    document = exported(write_json, entries, None)
+    assert document.strip().isprintable()
+    assert [episode["output"] for episode in json.loads(document)["episodes"]] == texts
+    lines = list(leaderboard_lines([entry.result for entry in entries]))
+    assert all(line.isprintable() for line in lines)
+    assert any("[bold red]" in line for line in lines)
+
+
+def test_a_trace_of_version_1_still_replays():
+    shown = cli("replay", FIXTURES / "trace-v1.jsonl").stdout
+    assert "failure rule 0 fired" in shown
+    assert shown.endswith("confirmed: the re-run gives the same episode\n")
+
+
+def test_a_database_of_version_1_still_opens(tmp_path):
+    database = Path(shutil.copy(FIXTURES / "results-v1.db", tmp_path))
+    document = json.loads(cli("report", database, "--json", "-", "--html", tmp_path / "r.html").stdout)
+    assert (document["format"], document["version"]) == ("worldstep-results", 1)
+    assert [(one["agent"], one["outcomes"]) for one in document["leaderboard"]] == [
+        ("onward", {"solved": 2}),
+        ("broken", {"crashed": 2}),
+    ]
+    assert "confirmed: the" in cli("replay", database, "--id", 1).stdout
+    with Store(database, create=True) as store:
+        store.add(record())
+        assert len(store.entries()) == 5
+
+
+def test_a_report_never_overwrites_its_database(tmp_path):
+    database = Path(shutil.copy(FIXTURES / "results-v1.db", tmp_path))
+    assert "write to another file" in cli("report", database, "--csv", database, status=2).stderr
+    assert len(stored(database)) == 4

@@ -1,0 +1,199 @@
+import sys
+
+import pytest
+
+from tests.evaluation.course import DOMAIN, ONWARD, PROBLEM, write, write_course
+from worldstep.errors import LimitError, WorldstepError
+from worldstep.evaluation.bundle import unpack
+from worldstep.evaluation.jobs import plan_suite
+from worldstep.evaluation.packing import COPY
+from worldstep.evaluation.suite import Budget, read_problems
+from worldstep.limits import Limits
+
+PROBLEMS = 'problems = ["world/p*.pddl"]\n'
+PLAIN = PROBLEMS + 'agents = ["random"]\n'
+
+
+def plan(folder, suite, files=(), **limits):
+    return plan_suite(write_course(folder, suite, files), (), Limits(**limits))
+
+
+def bundles(planned):
+    return {entrant.name: [file.name for file in entrant.bundle] for entrant in planned.entrants}
+
+
+def test_a_suite_for_serving_needs_no_agents(tmp_path):
+    suite = """
+        [limits]
+        seconds = 5
+        [[problems]]
+        problem = "world/*.pddl"
+        [[problems]]
+        name = "exam"
+        domain = "world/domain.pddl"
+        problem = "other/only.pddl"
+        show_revealables = true
+        limits.steps = 7
+        [[problems]]
+        problem = "other/both.pddl"
+    """
+    files = {"world/p10.pddl": PROBLEM, "world/p2.pddl": PROBLEM, "other/only.pddl": PROBLEM}
+    problems = read_problems(write_course(tmp_path, suite, {**files, "other/both.pddl": DOMAIN + PROBLEM}))
+    assert [problem.name for problem in problems] == ["world/p1", "world/p2", "world/p10", "exam", "other/both"]
+    assert (problems[0].max_steps, problems[0].budget, problems[0].show_reveals) == (None, Budget(seconds=5), False)
+    assert (problems[3].max_steps, problems[3].budget, problems[3].show_reveals) == (7, Budget(7, 5), True)
+
+
+@pytest.mark.parametrize(
+    ("suite", "message"),
+    [
+        (PLAIN + "seed = 3", "unknown key `seed`; did you mean `seeds`?"),
+        (PLAIN + "Seeds = 3", "unknown key `Seeds`; did you mean `seeds`?"),
+        (PLAIN + "steps = 3", "unknown key `steps`; it belongs under [limits]"),
+        (PLAIN + "[limits]\nsecnds = 3", "`limits`: unknown key `secnds`; did you mean `seconds`?"),
+        (PLAIN + "[limits]\nseeds = 3", "`limits`: unknown key `seeds`; it belongs at the top of the file"),
+        (PROBLEMS + '[[agent]]\nfile = "a.py"', "unknown key `agent`; did you mean `agents`?"),
+        (PROBLEMS + '[[agents]]\ncomand = "a"', "`agents` entry 1: unknown key `comand`; did you mean `command`?"),
+        ('[[problems]]\nproblems = "a"', "`problems` entry 1: unknown key `problems`; did you mean `problem`?"),
+        ('[[problems]]\nproblem = "a"\nlimits.step = 1', "`problems` entry 1: `limits`: unknown key `step`"),
+        ('[[problems]]\ndomain = "a"', "`problems` entry 1: needs the key `problem`"),
+        (PLAIN + '[limits]\nsteps = "many"', "`limits`: `steps`: expected a whole number, got text"),
+        (PLAIN + "[limits]\nseconds = 0", "`limits`: `seconds`: expected a number > 0"),
+        (PLAIN + "[limits]\nseconds = nan", "`seconds`: expected a number"),
+        (PLAIN + "seeds = []", "`seeds`: expected a list of length >= 1"),
+        (PLAIN + "seeds = [1, 2, 1]", "`seeds` repeats `1`"),
+        (PLAIN + "seeds = 100_000_000_000_000_000_000", "the limit is 1,000,000"),
+        (PLAIN + "version = 2\nnovelty = 1", "version 2, and this release reads up to 1"),
+        (PLAIN + "seeds = ", "not valid TOML"),
+        (PLAIN.encode("utf-16"), "save it as UTF-8"),
+        ("", "has no problems"),
+        (PROBLEMS, "has no agents"),
+        ('problems = ["wrld/*.pddl"]', "`problems` entry 1: nothing matches `wrld/*.pddl`"),
+        ('problems = ["world"]', "matches only folders"),
+        ('problems = ["world/domain.pddl"]', "matches only domains"),
+        ('problems = ["world/p1.pddl", "world/*.pddl"]', "two problems are called `world/p1`"),
+        (PROBLEMS + 'agents = ["planer"]', "did you mean `planner`?"),
+        (PROBLEMS + 'agents = ["random", "Random"]', "two agents are called `random`"),
+        (PROBLEMS + 'agents = [{command = "a"}]', "needs a `name`"),
+        (PROBLEMS + 'agents = [{name = "a"}]', "give either `builtin`"),
+        (PROBLEMS + 'agents = [{file = "suite.toml"}]', "give the `command` that runs it"),
+        (PROBLEMS + 'agents = [{name = "a", command = "a {prot}"}]', "unknown placeholder {prot}"),
+        (PROBLEMS + 'agents = [{name = "a", command = "cd a && b"}]', "not run by a shell"),
+        (PROBLEMS + 'agents = [{name = "a", command = "a \'b"}]', "no closing quotation"),
+        (PROBLEMS + 'agents = [{name = "a", command = "a", dialect = "old"}]', "spec or pddlsim, found `old`"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, suite, message):
+    with pytest.raises(WorldstepError) as caught:
+        plan(tmp_path, suite)
+    assert message in str(caught.value)
+    assert "suite.toml" in str(caught.value)
+
+
+def test_a_suite_as_windows_saves_it_in_an_awkward_folder_is_the_same_suite(tmp_path):
+    suite = PROBLEMS + 'agents = ["Zoë Ünal/agent.py"] # café\n'
+    files = {"Zoë Ünal/agent.py": ONWARD}
+    clean = plan(tmp_path / "clean", suite, files)
+    awkward = plan(tmp_path / "année [2] *", suite.replace("\n", "\r\n").encode("utf-8-sig"), files)
+    assert clean.entrants[0].name == "Zoë Ünal"
+    assert [job.key for job in awkward.jobs] == [job.key for job in clean.jobs]
+
+
+def test_an_agent_gets_its_own_files_and_no_others(tmp_path):
+    suite = (
+        PROBLEMS + 'agents = ["class/*/agent.py", "flat/*.py:play", {file = "top.py", files = ["world/*", "*.txt"]}]'
+    )
+    files = {
+        "class/ada/agent.py": ONWARD,
+        "class/ada/data/weights.json": "[]",
+        "class/ada/.git/config": "",
+        "class/ada/venv/pyvenv.cfg": "",
+        "class/bo/agent.py": ONWARD,
+        "flat/cy.py": ONWARD,
+        "flat/di.py": ONWARD,
+        "top.py": "import os, search  # not notes\ntype Newer = int\n",
+        "search.py": "from tools.heap import Heap\n",
+        "tools/heap.py": "",
+        "notes.py": "",
+        "words.txt": "",
+    }
+    write(tmp_path, files)
+    (tmp_path / "class/bo/peek.pddl").symlink_to(tmp_path / "world/p1.pddl")
+    assert bundles(plan(tmp_path, suite)) == {
+        "ada": ["class/ada/agent.py", "class/ada/data/weights.json"],
+        "bo": ["class/bo/agent.py"],
+        "cy": ["flat/cy.py"],
+        "di": ["flat/di.py"],
+        "top": ["search.py", "tools/heap.py", "top.py", "words.txt"],
+    }
+
+
+def test_a_command_is_pointed_at_copies_of_the_files_that_it_names(tmp_path):
+    suite = f"""{PROBLEMS}
+        agents = [
+            {{name = "one", command = "env/bin/python bots/one.py --table=table.csv --depth 3"}},
+            {{name = "two", command = ["{sys.executable}", "bots/two.py", "--to", "{{url}}"]}},
+            {{name = "three", command = "python3 -m crew.main"}},
+            {{file = "../away/*/main.js", command = "node {{file}}"}},
+        ]"""
+    names = ["bots/one.py", "bots/two.py", "table.csv", "env/pyvenv.cfg", "env/bin/python", "crew/main.py"]
+    planned = plan(tmp_path / "course", suite, dict.fromkeys([*names, "../away/eve/main.js", "../away/eve/a.js"], ""))
+    one, two, _, eve = planned.entrants
+    python = str(tmp_path / "course/env/bin/python")
+    assert one.command == (
+        python,
+        f"{COPY}/bots/one.py",
+        f"--table={COPY}/table.csv",
+        "--depth",
+        "3",
+        "{host}",
+        "{port}",
+    )
+    assert two.command == (sys.executable, f"{COPY}/bots/two.py", "--to", "{url}")
+    assert bundles(planned) == {
+        "one": ["bots/one.py", "table.csv"],
+        "two": ["bots/two.py"],
+        "three": ["crew/main.py"],
+        "eve": ["../away/eve/a.js", "../away/eve/main.js"],
+    }
+    copy = unpack(eve.bundle, tmp_path / "scratch")
+    assert (copy / eve.home / "main.js").resolve(strict=True).is_relative_to(tmp_path / "scratch")
+
+
+@pytest.mark.parametrize(
+    ("change", "stale"),
+    [
+        ({"notes.txt": "unrelated"}, set()),
+        ({"ada/agent.py": ONWARD + "#"}, {"ada p1", "ada p2"}),
+        ({"ada/weights.json": "[1]"}, {"ada p1", "ada p2"}),
+        ({"helper.py": "x = 1"}, {"bo p1", "bo p2"}),
+        ({"../tool/support.py": "x = 1"}, {"cy p1", "cy p2"}),
+        ({"world/p2.pddl": PROBLEM + ";"}, {"ada p2", "bo p2", "cy p2"}),
+        ({"world/domain.pddl": DOMAIN + ";"}, {f"{agent} p{n}" for agent in ("ada", "bo", "cy") for n in (1, 2)}),
+    ],
+)
+def test_a_change_makes_just_the_episodes_that_it_touches_stale(tmp_path, change, stale):
+    suite = PROBLEMS + f'agents = ["ada/agent.py", "bo.py", {{name = "cy", command = "python3 {tmp_path}/tool/cy.py"}}]'
+    files = {"ada/agent.py": ONWARD, "bo.py": "import helper", "helper.py": "", "world/p2.pddl": PROBLEM}
+    files |= {"../tool/cy.py": "import support", "../tool/support.py": ""}
+    before = {job.key for job in plan(tmp_path / "course", suite, files).jobs}
+    after = plan(tmp_path / "course", suite, files | change).jobs
+    assert {f"{job.entrant.name} {job.stage.name[-2:]}" for job in after if job.key not in before} == stale
+
+
+def test_a_changed_limit_makes_episodes_stale_and_more_seeds_do_not(tmp_path):
+    def keys(extra):
+        return {job.key for job in plan(tmp_path, PLAIN + extra).jobs}
+
+    assert keys("seeds = 2") < keys("seeds = [2, 1, 0]")
+    assert not keys("") & keys("limits.steps = 9")
+
+
+def test_an_agent_with_too_much_baggage_is_refused(tmp_path):
+    with pytest.raises(LimitError, match=r"ada/huge\.bin"):
+        plan(
+            tmp_path,
+            PROBLEMS + 'agents = "ada/agent.py"',
+            {"ada/agent.py": "", "ada/huge.bin": "x" * 9000},
+            file_bytes=8000,
+        )
