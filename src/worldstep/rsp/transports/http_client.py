@@ -57,7 +57,7 @@ class HttpChannel:
 
     def _message(self, reply: http.client.HTTPResponse) -> bytes:
         in_session = SESSION_HEADER in self._headers
-        check_reply(reply.status, reply.headers.get_content_type(), reply.length, in_session, self._limits)
+        check_reply(reply.status, reply.headers, reply.length, in_session, self._limits)
         if not in_session and (id := reply.headers[SESSION_HEADER]):
             self._headers[SESSION_HEADER] = id
         if reply.length is not None:

@@ -78,7 +78,7 @@ class AsyncHttpChannel:
             async with self._client.post(
                 self._url, data=message, headers=self._headers, allow_redirects=False
             ) as reply:
-                check_reply(reply.status, reply.content_type, reply.content_length, in_session, self._limits)
+                check_reply(reply.status, reply.headers, reply.content_length, in_session, self._limits)
                 if not in_session and (id := reply.headers.get(SESSION_HEADER)):
                     self._headers[SESSION_HEADER] = id
                 body = bytearray()
