@@ -9,7 +9,8 @@ from worldstep.engine.items import Action
 class Executor(Protocol):
     """One mutable state of a task's core. Atoms, fluents and actions go by their keys."""
 
-    steps: int
+    @property
+    def steps(self) -> int: ...
 
     def start(self, episode_key: int) -> None:
         """Sets an episode up: the initial state, then the `start` phases."""

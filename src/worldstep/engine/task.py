@@ -5,6 +5,7 @@ from functools import cached_property
 from os import PathLike
 from typing import Literal, Self
 
+from worldstep.collector import collector_paused
 from worldstep.engine.ground.timing import Grounding
 from worldstep.engine.items import Fact
 from worldstep.engine.lifted.program import Program
@@ -25,9 +26,10 @@ class Task:
         self.definition = definition
         self.limits = limits
         self.name = definition.problem.name
-        self.core = lower(definition.domain, definition.problem)
-        self.vocabulary = Vocabulary(self.core)
-        self.lifted = Program(self.vocabulary)
+        with collector_paused():
+            self.core = lower(definition.domain, definition.problem)
+            self.vocabulary = Vocabulary(self.core)
+            self.lifted = Program(self.vocabulary)
         self.grounding = Grounding(self.vocabulary, limits)
         self.ground_in_background = False  # a server sets this, so that `auto` never grounds on its event loop
         self._texts: dict[tuple[bool, bool, str], ProblemText] = {}

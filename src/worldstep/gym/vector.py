@@ -17,7 +17,7 @@ from worldstep.gym.common import DEFAULT_MAX_STEPS, RENDER_MODES, Environments, 
 
 
 class PddlVectorEnv(Environments, VectorEnv[Any, Any, Any]):
-    """Behaves as Gymnasium's `SyncVectorEnv` over `PddlEnv` does: after `reset(seed=S)`, environment n has seed S + n."""
+    """Behaves as `SyncVectorEnv` over `PddlEnv` does: after `reset(seed=S)`, environment n has seed S + n."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 4, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 

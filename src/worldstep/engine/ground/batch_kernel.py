@@ -8,7 +8,7 @@ from worldstep.engine.draws import PICK_SALT, fraction, step_key
 from worldstep.engine.ground.conditions import Program, holds, nth_listed
 from worldstep.engine.ground.effects import is_applicable, is_solved, start, take
 from worldstep.engine.ground.layout import Head, Slot
-from worldstep.engine.ground.native import copy_bytes, entry, f32, f64, i8, i32, i64, inlined, lowest, part
+from worldstep.engine.ground.native import copy_bytes, entry, f32, f64, i8, i32, i64, inlined, lowest, part, unsigned
 from worldstep.engine.ground.packing import Array
 
 
@@ -88,7 +88,7 @@ def advance(
         if action == RESET or (clock[Clock.ENDED] and b[Setting.RESTARTS]):
             clock[Clock.EPISODE] += 1
             clock[Clock.TURNS] = 0
-            start(p, s, w, step_key(np.uint64(clock[Clock.SEED_KEY]), np.uint64(clock[Clock.EPISODE])))
+            start(p, s, w, step_key(unsigned(clock[Clock.SEED_KEY]), unsigned(clock[Clock.EPISODE])))
         else:
             clock[Clock.TURNS] += 1
             if not is_solved(p, s):
@@ -132,7 +132,7 @@ def _rewarded_step(p: Program, s: int, w: int, action: int, weights: Program) ->
 @inlined
 def _sample(p: Program, s: int, clock: Program) -> int:
     clock[Clock.PICKS] += 1
-    drawn = fraction(step_key(np.uint64(clock[Clock.SEED_KEY]) + np.uint64(PICK_SALT), np.uint64(clock[Clock.PICKS])))
+    drawn = fraction(step_key(unsigned(clock[Clock.SEED_KEY]) + unsigned(PICK_SALT), unsigned(clock[Clock.PICKS])))
     return nth_listed(p, s, int(drawn * i64(s)[Head.LISTED_COUNT]))
 
 

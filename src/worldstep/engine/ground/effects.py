@@ -1,11 +1,9 @@
 """Kernel parts that run blocks of effects, and so take steps and start episodes."""
 
-import numpy as np
-
 from worldstep.engine.draws import fraction, step_key
 from worldstep.engine.ground.conditions import Program, enqueue, flip, holds, is_listed, settle, switch_strata, value_of
 from worldstep.engine.ground.layout import END, Head, Slot
-from worldstep.engine.ground.native import copy_bytes, f64, i8, i32, i64, inlined, part
+from worldstep.engine.ground.native import copy_bytes, f64, i8, i32, i64, inlined, part, unsigned
 from worldstep.engine.ground.network import Op
 
 DELETED, ADDED = 1, 2
@@ -15,9 +13,9 @@ DELETED, ADDED = 1, 2
 def touch(p: Program, w: int, node: int, change: int, touched: int) -> int:
     marks = i8(w + p[Slot.AT_MARKS])
     i32(w + p[Slot.AT_TOUCHED])[touched] = node
-    touched += marks[node] == 0
+    fresh = int(marks[node] == 0)
     marks[node] |= change
-    return touched
+    return touched + fresh
 
 
 @part
@@ -48,7 +46,7 @@ def commit(p: Program, s: int, w: int, touched: int, writes: int) -> None:
 @inlined
 def _branch(p: Program, key: int, draw: int) -> int:
     """The branch that a draw picks, or -1."""
-    drawn = fraction(key + np.uint64(i64(p[Slot.SALTS])[draw]))
+    drawn = fraction(key + unsigned(i64(p[Slot.SALTS])[draw]))
     starts, thresholds, odds = i32(p[Slot.THRESHOLD_STARTS]), f64(p[Slot.THRESHOLDS]), i32(p[Slot.ODDS])[draw]
     for place in range(starts[odds], starts[odds + 1]):
         if drawn < thresholds[place]:
@@ -58,13 +56,13 @@ def _branch(p: Program, key: int, draw: int) -> int:
 
 @inlined
 def draw_key(s: int) -> int:
-    return step_key(np.uint64(i64(s)[Head.EPISODE_KEY]), np.uint64(i64(s)[Head.STEPS]))
+    return step_key(unsigned(i64(s)[Head.EPISODE_KEY]), unsigned(i64(s)[Head.STEPS]))
 
 
 @part
 def run(p: Program, s: int, w: int, block: int) -> None:
     code, blocks, returns = i32(p[Slot.CODE]), i32(p[Slot.BLOCK_STARTS]), i32(w + p[Slot.AT_RETURNS])
-    head, key = i64(s), draw_key(s) if p[Slot.RANDOM] else np.uint64(0)
+    head, key = i64(s), draw_key(s) if p[Slot.RANDOM] else unsigned(0)
     at = int(blocks[block])
     depth = touched = writes = marked = 0
     while True:

@@ -37,8 +37,10 @@ class GroundExecutor:
         self.program = program
         self._actions, self._numbers = program.actions, program.numbers
         self.state, self._scratch = program.new_states(1)[0], program.new_scratch()
-        self._head = self.state.data.cast("q")
-        self._values = self.state.data[program.slots[Slot.AT_VALUES] :].cast("d")[: len(program.fluents)]
+        self._head: memoryview[int] = self.state.data.cast("q")
+        self._values: memoryview[float] = self.state.data[program.slots[Slot.AT_VALUES] :].cast("d")[
+            : len(program.fluents)
+        ]
         self._nodes = array("i", (0,)) * len(program.atom_keys)
         self._handle = array("Q", (0,)) * len(Handle)
         self._address = self._handle.buffer_info()[0]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 
 from worldstep.engine import draws
@@ -22,11 +23,11 @@ _FINGERPRINT = zlib.crc32(b"".join((Path(__file__).parent / f"{name}.py").read_b
 
 def part(function: Function) -> Function:
     """A function that only kernels call."""
-    return cast(Function, register_jitable(error_model="numpy")(function))
+    return register_jitable(error_model="numpy")(function)
 
 
 def inlined(function: Function) -> Function:
-    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
+    return register_jitable(error_model="numpy", forceinline=True)(function)
 
 
 def entry(nogil: bool) -> Callable[[Function], Function]:
@@ -44,7 +45,7 @@ def _pointer_to(item: Any) -> Pointer:
         def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
 
-        return types.CPointer(item)(types.int64), build
+        return types.CPointer(item)(types.int64), build  # type: ignore[no-untyped-call]
 
     return cast(Pointer, intrinsic(typed))
 
@@ -57,11 +58,9 @@ def _bit_count(emit: Callable[[Any, Any, Any], Any]) -> Callable[[int], int]:
 
 
 def _copy(typing: Any, target: Any, source: Any, size: Any) -> Any:
-    from numba.core import cgutils
-
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         target, source = (builder.inttoptr(address, cgutils.voidptr_t) for address in arguments[:2])
-        cgutils.raw_memcpy(builder, target, source, arguments[2], 1)
+        cgutils.raw_memcpy(builder, target, source, arguments[2], 1)  # type: ignore[no-untyped-call]
         return context.get_dummy_value()
 
     return types.void(types.int64, types.int64, types.int64), build
@@ -85,6 +84,7 @@ def _set_slot(pointer, slot, value):  # type: ignore[no-untyped-def]
 overload(operator.getitem, jit_options={"forceinline": True})(_get_slot)
 overload(operator.setitem, jit_options={"forceinline": True})(_set_slot)
 i8, i32, i64, f32, f64 = map(_pointer_to, (types.int8, types.int32, types.int64, types.float32, types.float64))
+unsigned = cast(Callable[[int], int], types.uint64)
 ones = _bit_count(lambda _, builder, word: builder.ctpop(word))
 lowest = _bit_count(lambda context, builder, word: builder.cttz(word, context.get_constant(types.boolean, True)))
 copy_bytes = cast(Callable[[int, int, int], None], intrinsic(_copy))

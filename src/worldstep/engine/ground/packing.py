@@ -22,7 +22,7 @@ class Packing:
         self._network = network
         atom_count = len(network.atoms)
         # Each node's inputs: none for an atom, unless it is derived.
-        self._inputs: list[Sequence[int]] = [()] * (atom_count + 1) + list(network.nodes)  # type: ignore[arg-type]
+        self._inputs: list[Sequence[int]] = [*[()] * (atom_count + 1), *network.nodes]  # type: ignore[list-item]
         self.first_switch = len(self._inputs)
         self.switch_count = self._define_derived(core)
         needy, needed = self._fit_needs()

@@ -4,6 +4,7 @@ import sys
 from threading import Lock, Thread
 from typing import TYPE_CHECKING
 
+from worldstep.collector import collector_paused
 from worldstep.engine.ground.budget import WORK_PER_SECOND, Budget
 from worldstep.engine.vocabulary import Vocabulary
 from worldstep.errors import LimitError
@@ -60,7 +61,8 @@ class Grounding:
 
         core = self._vocabulary.core
         try:
-            network = ground(core, budget)
+            with collector_paused():
+                network = ground(core, budget)
         except LimitError as error:
             self._refusal = LimitError(*error.args) if budget.final else None
             raise

@@ -1,12 +1,10 @@
 """Random walks, wholly inside the kernel."""
 
-import numpy as np
-
 from worldstep.engine.draws import PICK_SALT, fraction, step_key
 from worldstep.engine.ground.conditions import nth_listed
 from worldstep.engine.ground.effects import draw_key, is_solved, take
 from worldstep.engine.ground.layout import Head, Slot
-from worldstep.engine.ground.native import copy_bytes, entry, f64, i64
+from worldstep.engine.ground.native import copy_bytes, entry, f64, i64, unsigned
 from worldstep.engine.ground.packing import Array
 
 
@@ -17,10 +15,10 @@ def walk(program: int, origin: int, s: int, w: int, key: int, horizon: int, firs
     values = f64(s + p[Slot.AT_VALUES])
     for row in range(len(out)):
         copy_bytes(s, origin, 8 * p[Slot.STATE_WORDS])
-        head[Head.EPISODE_KEY] = step_key(np.uint64(key), np.uint64(first + row))
+        head[Head.EPISODE_KEY] = step_key(unsigned(key), unsigned(first + row))
         head[Head.STEPS] = 0
         while head[Head.STEPS] < horizon and head[Head.LISTED_COUNT] and not is_solved(p, s):
-            rank = int(fraction(draw_key(s) + np.uint64(PICK_SALT)) * head[Head.LISTED_COUNT])
+            rank = int(fraction(draw_key(s) + unsigned(PICK_SALT)) * head[Head.LISTED_COUNT])
             take(p, s, w, nth_listed(p, s, rank))
         out[row, 0], out[row, 1] = is_solved(p, s), head[Head.STEPS]
         out[row, 2], out[row, 3] = values[p[Slot.REWARD]], values[p[Slot.COST]]

@@ -1,0 +1,50 @@
+# `make demo` and `make test` need only Python 3.11+, git and make. They keep what they install in .venv.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PEERS := .venv-peers
+
+ifneq ($(wildcard $(PEERS)/bin/python),)
+export WORLDSTEP_PEERS_PYTHON ?= $(CURDIR)/$(PEERS)/bin/python
+endif
+
+.PHONY: demo test lint peers bench wheel-check
+
+demo: $(VENV)/.core
+	$(BIN)/python scripts/demo.py
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+peers: $(PEERS)/.ready
+
+bench: $(VENV)/.dev $(PEERS)/.ready
+	WORLDSTEP_PEERS_PYTHON=$(CURDIR)/$(PEERS)/bin/python $(BIN)/python -m benchmarks
+
+wheel-check: $(VENV)/.dev
+	$(BIN)/python scripts/check_install.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q src
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q src
+	touch $@ $(VENV)/.core
+
+# The other simulators, for cross-checks and benchmarks. pddlsim needs Python 3.12.
+$(PEERS)/.ready: benchmarks/peers.txt
+	"$$(scripts/find_python.sh 3.12)" -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --requirement benchmarks/peers.txt
+	touch $@

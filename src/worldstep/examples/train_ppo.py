@@ -1,0 +1,21 @@
+"""Trains MaskablePPO on the courier's village, then plays one episode. It needs `pip install sb3-contrib`."""
+
+from pathlib import Path
+
+from sb3_contrib import MaskablePPO
+
+import worldstep
+from worldstep.gym import PddlEnv
+
+folder = Path(__file__).parent / "courier"
+env = PddlEnv(worldstep.load(folder / "domain.pddl", folder / "problem.pddl"), reward="goal", max_steps=100)
+model = MaskablePPO("MlpPolicy", env, gamma=0.9, n_steps=1024, seed=0).learn(30_000)
+
+observation, info = env.reset(seed=0)
+over = False
+while not over:
+    action, _ = model.predict(observation, action_masks=env.action_masks(), deterministic=True)
+    print(env.actions[int(action)])
+    observation, reward, terminated, truncated, info = env.step(action)
+    over = terminated or truncated
+print("solved" if info["is_success"] else "not solved")
