@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from worldstep.agents.planning.determinise import Determinised
 from worldstep.agents.planning.solver import DEFAULT_BUDGET, Budget, BudgetSpent, Route, Solver, make_solver
-from worldstep.agents.view import GiveUp, View
+from worldstep.agents.view import GiveUp, View, reached_goals
 from worldstep.engine.items import Action, Fact
 
 PATIENCE = 6  # failures in a row, before it looks for a way round
@@ -33,6 +33,8 @@ class Planner:
     def __call__(self, view: View) -> Action | GiveUp:
         if not view.actions:
             return GiveUp("no action is listed")
+        if not view.definition.problem.goals:
+            return GiveUp("the problem has no goal to plan for: `mcts` plays for rewards")
         solver, state = self._locate(view)
         self._learn(view, state)
         try:
@@ -46,13 +48,13 @@ class Planner:
 
     def _locate(self, view: View) -> tuple[Solver, Hashable]:
         """Keeps the solver for as long as its model fits what is perceived."""
-        facts, reached = view.facts, view.goals.reached if len(view.model.definition.problem.goals) > 1 else ()
+        facts, reached = view.facts, reached_goals(view)
         solver, state = self._solver, None
         # Most facts are static, and comparing a list of them is far quicker than hashing each.
         if solver and self._static == [fact for fact in facts if fact[0] in solver.static]:
             state = solver.locate(changing := {fact for fact in facts if fact[0] not in solver.static}, reached)
         if solver is None or state is None:
-            self._model = Determinised(view.model, facts, reached)
+            self._model = Determinised(view.definition, facts, reached, view.limits)
             solver = self._solver = make_solver(self._model, self._budget)
             self._static = [fact for fact in facts if fact.name in solver.static]
             self._route, self._last = Route({}, None), None

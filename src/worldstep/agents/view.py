@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from worldstep.engine.readings import Observations, Proprioception
     from worldstep.engine.simulation import Simulation
     from worldstep.engine.task import Task
+    from worldstep.pddl.loading import Definition
     from worldstep.pddl.redaction import ProblemText
 
 
@@ -29,7 +30,7 @@ class Briefing:
 
     def __init__(self, read_problem: Callable[[], "ProblemText"], seed: int, limits: Limits) -> None:
         self._read_problem = read_problem
-        self._limits = limits
+        self.limits = limits
         self.random = Random(seed)
 
     @cached_property
@@ -37,10 +38,16 @@ class Briefing:
         return self._read_problem()
 
     @cached_property
-    def model(self) -> "Task":
-        from worldstep.engine.task import parse
+    def definition(self) -> "Definition":
+        from worldstep.pddl.loading import parse_definition
 
-        return parse(*self.problem, limits=self._limits)
+        return parse_definition(*self.problem, limits=self.limits)
+
+    @cached_property
+    def model(self) -> "Task":
+        from worldstep.engine.task import Task
+
+        return Task(self.definition, self.limits)
 
     @cached_property
     def imagination(self) -> "Imagination":
@@ -83,6 +90,16 @@ class View:
         return self._briefing.problem
 
     @property
+    def definition(self) -> "Definition":
+        """That text as a syntax tree."""
+        return self._briefing.definition
+
+    @property
+    def limits(self) -> Limits:
+        """The run's limits, for the tasks that an agent builds."""
+        return self._briefing.limits
+
+    @property
     def model(self) -> "Task":
         """That text as a task of the agent's own."""
         return self._briefing.model
@@ -94,15 +111,18 @@ class View:
 
     def imagine(self) -> "Simulation":
         """A new simulation of the model, from what is perceived now. Its draws are not the world's."""
-        # A lone goal is unreached for as long as the episode lasts, so there is no need to ask.
-        reached = self.goals.reached if len(self.model.definition.problem.goals) > 1 else ()
-        return self._briefing.imagination.simulation(self.facts, reached, self.random.getrandbits(63))
+        return self._briefing.imagination.simulation(self.facts, reached_goals(self), self.random.getrandbits(63))
 
     def holds(self, name: str, *objects: str) -> bool:
         """Whether `(name objects...)` is among the facts."""
         if self._fact_set is None:
             self._fact_set = frozenset(self.facts)
         return Fact(name.lower(), tuple(map(str.lower, objects))) in self._fact_set
+
+
+def reached_goals(view: View) -> tuple[int, ...]:
+    """A lone goal is unreached for as long as the episode lasts, so a server is asked only if there are several."""
+    return view.goals.reached if len(view.definition.problem.goals) > 1 else ()
 
 
 # Takes a view, and gives an action, its text, or `GiveUp`. A class is made anew for each episode, and its instance is

@@ -20,5 +20,5 @@ def warm_up(name: str) -> None:
 
         for module in ("compiled", "lifted"):
             import_module(f"worldstep.agents.planning.{module}")
-        solver = make_solver(Determinised(task, (), ()), Budget(DEFAULT_BUDGET, downward=False))
+        solver = make_solver(Determinised(task.definition, (), (), task.limits), Budget(DEFAULT_BUDGET, downward=False))
         solver.to_goal(solver.locate(frozenset(), ()), set())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from worldstep.engine.items import Action, Fact
 from worldstep.engine.origin import problem_starting_from
-from worldstep.engine.task import Task
+from worldstep.limits import Limits
 from worldstep.pddl import syntax
 from worldstep.pddl.loading import Definition
 
@@ -28,8 +28,10 @@ class Origin(NamedTuple):
 class Determinised:
     """Each outcome of an action is an action. Each of several goals gets an action that claims it for good."""
 
-    def __init__(self, model: Task, facts: Collection[Fact], reached: Collection[int]) -> None:
-        domain, problem = model.definition.domain, problem_starting_from(model.definition, facts)
+    def __init__(
+        self, definition: Definition, facts: Collection[Fact], reached: Collection[int], limits: Limits
+    ) -> None:
+        domain, problem = definition.domain, problem_starting_from(definition, facts)
         names = [*domain.predicates, *(schema.name for schema in domain.actions)]
         self._mark = "_ws"
         while any(self._mark in name for name in names):
@@ -43,8 +45,10 @@ class Determinised:
         self.random = any(origin.effort > 1 for origin in self._origins.values())
         if self.claim_names:
             domain, problem = self._with_claims(domain, problem, reached)
-        self.definition = Definition(domain, problem, ())
-        self.limits = model.limits
+        # As goals of their own, the goal's parts can be counted, and pursued when the whole is out of reach.
+        parts = tuple(part for goal in problem.goals for part in _conjuncts(goal))
+        self.definition = Definition(domain, replace(problem, goals=parts), ())
+        self.limits = limits
 
     def real_action(self, action: Action) -> Action:
         origin = self._origins.get((action.name, len(action.grounding)))
@@ -97,6 +101,12 @@ class Determinised:
             goals=(syntax.And(tuple(atoms)),),
             goals_latch=False,
         )
+
+
+def _conjuncts(condition: syntax.Condition) -> list[syntax.Condition]:
+    if isinstance(condition, syntax.And) and condition.parts:
+        return [each for part in condition.parts for each in _conjuncts(part)]
+    return [condition]
 
 
 def outcomes(effect: syntax.Effect) -> Outcomes:

@@ -39,6 +39,7 @@ def solve(domain: syntax.Domain, problem: syntax.Problem) -> list[Action] | None
         requirements=(),
         objects=objects,
         values={},
+        goals=(syntax.And(problem.goals),),
         goal_reward=None,
         metric=None,
     )

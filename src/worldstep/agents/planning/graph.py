@@ -5,11 +5,15 @@ from collections.abc import Callable, Iterable, Sequence, Set
 from itertools import accumulate, chain
 
 from worldstep.agents.planning.kernel import WORD, Graph
+from worldstep.engine.core import Core
 from worldstep.engine.ground.budget import Budget
 from worldstep.engine.ground.grounder import ground
 from worldstep.engine.ground.network import ALWAYS, NEVER, Comparison, Network, Op
 from worldstep.engine.items import Action
-from worldstep.engine.task import Task
+from worldstep.engine.lowering.passes import lower
+from worldstep.engine.vocabulary import Vocabulary
+from worldstep.limits import Limits
+from worldstep.pddl.loading import Definition
 
 GROUNDING_WORK = 100_000_000
 
@@ -23,15 +27,16 @@ class NotPropositional(Exception):
 class GroundTask:
     """A deterministic task's graph, and what its numbers stand for. Raises `LimitError` if it is too large."""
 
-    def __init__(self, task: Task) -> None:
-        core, self._vocabulary = task.core, task.vocabulary
-        network = ground(core, Budget(task.limits, GROUNDING_WORK, show_progress=False))
-        builder = _Builder(task, network)
+    def __init__(self, definition: Definition, limits: Limits) -> None:
+        core = lower(definition.domain, definition.problem)
+        self._vocabulary = Vocabulary(core)
+        network = ground(core, Budget(limits, GROUNDING_WORK, show_progress=False))
+        builder = _Builder(core, network)
         self.graph = builder.graph()
         self.goal = builder.node_of[network.solved]
         self.costs = builder.costs
         self._keys = builder.action_keys
-        self.atoms = [task.vocabulary.facts[key] for key in builder.atom_keys]
+        self.atoms = [self._vocabulary.facts[key] for key in builder.atom_keys]
         self.static: Set[str] = {predicate.name for predicate in core.predicates if predicate.kind == "static"}
         self.implied = {"=", *(predicate.name for predicate in core.predicates if predicate.kind == "derived")}
 
@@ -58,10 +63,10 @@ class _Nodes(dict[int, int]):
 class _Builder:
     """Gives each of the network's literals a node when it is first read, so that the rest cost nothing."""
 
-    def __init__(self, task: Task, network: Network) -> None:
-        self._core, self._network = task.core, network
-        derived = {index for index, each in enumerate(task.core.predicates) if each.kind == "derived"}
-        spans = [task.core.atom_keys.spans[index] for index in derived]
+    def __init__(self, core: Core, network: Network) -> None:
+        self._core, self._network = core, network
+        derived = {index for index, each in enumerate(core.predicates) if each.kind == "derived"}
+        spans = [core.atom_keys.spans[index] for index in derived]
         basic = [(n, key) for n, key in enumerate(network.atoms, 1) if not any(key in span for span in spans)]
         self.atom_keys = [key for _, key in basic]
         self._atom_of = {node: atom for atom, (node, _) in enumerate(basic)}
@@ -72,7 +77,7 @@ class _Builder:
         self.node_of.update({ALWAYS: self._true, NEVER: self._true + 1})
         self.node_of.update((2 * node, atom) for node, atom in self._atom_of.items())
         self._undefined: list[tuple[int, int]] = []  # nodes that have no rules yet, and the literals that they equal
-        self._negations: list[dict[int, int]] = [{} for _ in range(len(task.core.strata) + 1)]
+        self._negations: list[dict[int, int]] = [{} for _ in range(len(core.strata) + 1)]
 
         self.action_keys: list[int] = []
         self.costs: list[float] = []
@@ -82,13 +87,13 @@ class _Builder:
         self._rule_start = [0]
         self._defined: dict[int, int] = {}  # rules, to the node that each gives besides its changes
         self._blocks = network.blocks()
-        self._prices = {network.fluents.get(task.core.cost_key): 1, network.fluents.get(task.core.reward_key): -1}
+        self._prices = {network.fluents.get(core.cost_key): 1, network.fluents.get(core.reward_key): -1}
         self._amounts = [value if isinstance(value, float) else 0.0 for value in network.expressions]
 
     def graph(self) -> Graph:
         for action, needs in enumerate(self._network.needs()):
             self._add_operator(action, needs)
-        goal_parts = self._nodes(self._conjuncts(self._network.solved))
+        goal_parts = self._nodes(part for goal in self._network.goals for part in self._conjuncts(goal))
         self._nodes([self._network.solved])
         while self._undefined:
             self._define(*self._undefined.pop())

@@ -6,7 +6,6 @@ come first, then those with the fewest parts of the goal left.
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Set
-from dataclasses import replace
 from heapq import heappop, heappush
 from typing import cast
 
@@ -15,7 +14,6 @@ from worldstep.agents.planning.solver import Budget, BudgetSpent, Route
 from worldstep.engine.items import Action, Fact
 from worldstep.engine.state import State
 from worldstep.engine.task import Task
-from worldstep.pddl import syntax
 
 STEP_WORK = 20_000  # what one successor is charged
 FACT_WORK = 200  # and for each of the facts that can change
@@ -25,10 +23,7 @@ class LiftedSolver:
     def __init__(self, model: Determinised, budget: Budget) -> None:
         self._model = model
         self._budget = budget
-        problem = model.definition.problem
-        # As goals of their own, the parts can be counted.
-        parts = tuple(part for goal in problem.goals for part in _conjuncts(goal))
-        self._task = Task(replace(model.definition, problem=replace(problem, goals=parts)), model.limits)
+        self._task = Task(model.definition, model.limits)
         self._simulation = self._task.simulation(engine="lifted")
         self.static: Set[str] = {each.name for each in self._task.core.predicates if each.kind == "static"}
         self._fixed = [fact for fact in self._simulation.facts() if fact.name in self.static]
@@ -38,8 +33,6 @@ class LiftedSolver:
         return self._task.simulation(engine="lifted", facts=facts).state()
 
     def to_goal(self, state: Hashable, barred: Set[Action], briefly: bool = False) -> Route | None:
-        if not self._task.definition.problem.goals:
-            return None
         route = self._search(cast(State, state), lambda _: self._simulation.solved, barred, briefly)
         return route and Route(route.actions, None)
 
@@ -94,9 +87,3 @@ def _route(ways: dict[State, tuple[State, Action] | None], end: State) -> Route:
         state, actions[state] = way
         way = ways[state]
     return Route(actions, end)
-
-
-def _conjuncts(condition: syntax.Condition) -> list[syntax.Condition]:
-    if isinstance(condition, syntax.And) and condition.parts:
-        return [each for part in condition.parts for each in _conjuncts(part)]
-    return [condition]

@@ -11,7 +11,6 @@ from worldstep.agents.planning.graph import GroundTask
 from worldstep.agents.planning.kernel import WORD, Graph, Query
 from worldstep.agents.planning.solver import Budget
 from worldstep.engine.items import Action
-from worldstep.engine.task import Task
 
 # Work is counted as expansions times the graph's size, with an overhead for each expansion.
 PLAIN_WORK = 3_000_000  # what plain Python does in the time that Numba takes to load
@@ -27,7 +26,7 @@ class Space:
     def __init__(self, model: Determinised, budget: Budget) -> None:
         self._model = model
         self._budget = budget
-        self.task = GroundTask(Task(model.definition, model.limits))
+        self.task = GroundTask(model.definition, model.limits)
         self.graph = graph = self.task.graph
         self._size = len(graph.watcher) + len(graph.gift) + graph.words * WORD
         self.plain_price = self._size + PLAIN_OVERHEAD
