@@ -12,7 +12,7 @@ from worldstep.engine.ground.circuit import Circuit
 from worldstep.engine.ground.network import ALWAYS, NEVER, Network, Op
 from worldstep.engine.ground.reachability import Reachability
 from worldstep.engine.ground.tables import ONE_ROW, Table, pick
-from worldstep.engine.logic import leaf_effects
+from worldstep.engine.logic import conjuncts, leaf_effects
 
 
 def ground(core: Core, budget: Budget) -> Network:
@@ -51,7 +51,7 @@ class _Grounder:
                 numbers = [bisect_left(network.actions, key) for key in keys]
             if schema.listed is not schema.precondition:
                 network.allowed.update(zip(numbers, self._circuit.literals(schema.precondition, table), strict=True))
-                needs = [self._circuit.literals(part, table) for part in self._circuit.open_parts(schema.listed)]
+                needs = [self._circuit.literals(part, table) for part in conjuncts(schema.listed)]
             while needs:
                 network.needy.extend(numbers)
                 network.needed.extend(needs.pop())
