@@ -9,7 +9,8 @@ from worldstep.scene.errors import SceneError
 from worldstep.scene.loading import load_scene
 
 TEXT = """{
- "agents": [{"id": "œil", "kind": "surface", "position": [0, 0, 1], "sensors": {"patch": {"resolution": [8, 4], "zoom": 2}}}],
+ "agents": [{"id": "œil", "kind": "surface", "position": [0, 0, 1],
+  "sensors": {"patch": {"resolution": [8, 4], "zoom": 2}}}],
  "objects": [{"name": "box", "rotation": [1, 0, 0, 0], "semantic_id": 3}],
  "episodes": {"objects": ["sphere", {"name": "box", "scale": [1, 2, 3]}], "rotations": [[0, 0, 0]]},
  "data_path": "objects", "version": 1
@@ -44,7 +45,7 @@ def test_a_misspelt_key_is_named_wherever_it_is(path, key, misspell):
         ('"zoom": 2', '"fov": 2', r"in `agents\[0\].sensors\[\*\]`: unknown key `fov`; the keys are resolution, zoom"),
         ('"zoom": 2', '"zoom": 2, "zoom": 3', "the key `zoom` is given twice"),
         ('"zoom": 2', '"zoom": 0', "zoom`: expected a positive number"),
-        ('"zoom": 2', '"zoom": 2,', r"line 2, column \d+: not JSON"),
+        ('"zoom": 2', '"zoom": 2,', r"line 3, column \d+: not JSON"),
         ("[8, 4]", "[8, 0]", "expected `int` >= 1"),
         ("[0, 0, 1]", "[0, NaN, 1]", r"position\[1\]`: expected a finite number"),
         ("[0, 0, 1]", "[0, 1]", "length 3"),
@@ -64,6 +65,10 @@ def test_a_fault_is_named(path, old, new, message):
     path.write_text(TEXT.replace(old, new), "utf-8")
     with pytest.raises(SceneError, match=message):
         load_scene(path)
+
+
+def test_a_whole_number_may_have_a_point():
+    assert load_scene(json.loads(TEXT.replace("[8, 4]", "[8.0, 4.0]"))) == load_scene(json.loads(TEXT))
 
 
 def test_unreadable_files(path):

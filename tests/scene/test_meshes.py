@@ -176,11 +176,12 @@ def test_unknown_objects():
 
 
 def test_primitives_need_no_extra_and_meshes_name_it():
+    scene = {"agents": [{"id": "a", "sensors": {"s": {}}}], "objects": [{"name": "box"}]}
     script = f"""
 import sys
 sys.modules["trimesh"] = sys.modules["PIL"] = None
 import worldstep
-world = worldstep.SceneWorld.new({{"agents": [{{"id": "a", "sensors": {{"s": {{}}}}}}], "objects": [{{"name": "box"}}]}})
+world = worldstep.SceneWorld.new({scene})
 print(world.step([])[0]["a"]["s"]["depth"].shape)
 try:
     worldstep.SceneWorld.new({str(EXAMPLE / "scene.json")!r})

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import trimesh
 
-from tests.scene.cases import AGENT, CENTRE, rig, thing
+from tests.scene.cases import AGENT, CENTRE, EXAMPLE, rig, thing
 from tests.scene.helpers import BALL, act, seen, world_of
 from worldstep.scene.rotations import matrix
 
@@ -76,6 +76,14 @@ def test_a_smooth_surface_does_not_shadow_itself():
     patch = seen(world_of(BALL, agent=rig(position=(0, 1.5, 0.5), size=(128, 128))), sensor="patch")
     inner = patch["depth"] < 0.49
     assert inner.sum() > 3000 and patch["rgba"][inner, 0].min() > 80
+
+
+def test_a_thin_ridge_does_not_shadow_itself():
+    agent = rig(position=(0.054, 1.5, 0.1), size=(256, 256), zoom=3)
+    mug = seen(world_of(thing("mug", angles=(0, 0, 0)), agent=agent, data_path=EXAMPLE / "objects"), sensor="patch")
+    red, depth = mug["rgba"][:, 100:, 0].astype(int), mug["depth"][:, 100:]  # the handle
+    on_top = (depth[1:] < 0.0975) & (depth[:-1] < 0.0975)
+    assert on_top.sum() > 1000 and np.abs(np.diff(red, axis=0))[on_top].max() < 20
 
 
 def test_an_edge_is_smoothed_in_colour_only():

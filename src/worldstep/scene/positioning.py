@@ -81,8 +81,8 @@ def _standard_views(observations: Mapping[str, Any]) -> list[GoodView]:
 
 
 def _wide_then_narrow(agent_id: str, zooms: Mapping[str, float]) -> list[GoodView]:
-    wide = VIEW_FINDER if VIEW_FINDER in zooms else min(zooms, key=zooms.__getitem__)
-    narrow = max((name for name in zooms if name != wide), key=zooms.__getitem__, default=wide)
+    wide = VIEW_FINDER if VIEW_FINDER in zooms else min(sorted(zooms), key=zooms.__getitem__)
+    narrow = max(sorted(zooms.keys() - {wide}), key=zooms.__getitem__, default=wide)
     return [GoodView(agent_id, wide, zooms[wide]), GoodView(agent_id, narrow, zooms[narrow], False, 3)]
 
 

@@ -81,7 +81,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _plain(value: Any) -> Any:
     """The same data in built-in types. Structs are opened too, since their constructors check no types."""
-    if value is None or type(value) in (float, int, str, bool):
+    if type(value) is float:
+        return int(value) if value.is_integer() else value  # so that 64.0 is a resolution
+    if value is None or type(value) in (int, str, bool):
         return value
     if isinstance(value, msgspec.Struct):
         value = msgspec.structs.asdict(value)

@@ -2,20 +2,16 @@
 
 import threading
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from worldstep.scene.body import Body
 from worldstep.scene.description import Agent, Sensor
-from worldstep.scene.rendering.layout import LAYERS
+from worldstep.scene.rendering.layout import LAYERS, Array
 from worldstep.scene.rendering.raster import draw
 from worldstep.scene.rendering.shading import shade
 from worldstep.scene.rendering.stage import Stage
 from worldstep.scene.rotations import Quaternion, Vector, add, matrix, multiply, rotate
-
-Array = NDArray[Any]
 
 NO_SEMANTIC = np.zeros((0, 0), np.int64)
 KEPT_FRAMES = 8

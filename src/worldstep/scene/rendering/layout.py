@@ -4,6 +4,13 @@ Numba bakes these numbers into its cached kernels and watches only their own fil
 kernel's file too.
 """
 
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Triple = tuple[Any, Any, Any]
+
 # `corners[cluster]` holds the X, then Y, then Z of the first, then second, then third corners of this many triangles.
 CLUSTER = 32
 

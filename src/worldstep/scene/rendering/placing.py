@@ -4,12 +4,9 @@ from math import sqrt
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from worldstep.jit import kernel
-from worldstep.scene.rendering.layout import AXIS, BALL, CLUSTER, NORMAL, PAINT, POSITION, RADIUS, SPREAD
-
-Array = NDArray[Any]
+from worldstep.scene.rendering.layout import AXIS, BALL, CLUSTER, NORMAL, PAINT, POSITION, RADIUS, SPREAD, Array
 
 
 @kernel(nogil=True, error_model="numpy")

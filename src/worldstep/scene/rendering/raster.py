@@ -8,7 +8,6 @@ from math import ceil, floor, sqrt
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from worldstep.jit import kernel
 from worldstep.scene.rendering.layout import (
@@ -26,11 +25,11 @@ from worldstep.scene.rendering.layout import (
     SAMPLE_Y,
     SPREAD,
     VIEW,
+    Array,
+    Triple,
 )
 
-Array = NDArray[Any]
 Frame = tuple[Array, ...]
-Triple = tuple[Any, Any, Any]
 Box = tuple[int, int, int, int]  # left, right, top, bottom, all included
 
 CORNERS = 3 * CLUSTER

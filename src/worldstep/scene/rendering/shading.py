@@ -7,7 +7,6 @@ from math import sqrt
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from worldstep.jit import kernel
 from worldstep.scene.rendering.layout import (
@@ -30,11 +29,11 @@ from worldstep.scene.rendering.layout import (
     TEXTURE,
     VIEW,
     WIDTH,
+    Array,
+    Triple,
 )
 
-Array = NDArray[Any]
 Arrays = tuple[Array, ...]
-Triple = tuple[Any, Any, Any]
 
 AMBIENT, DIFFUSE, SPECULAR = 0.5, 0.6, 0.05
 BLACK = 0xFF000000

@@ -4,16 +4,14 @@ from math import ceil, floor
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from worldstep.jit import kernel
-from worldstep.scene.rendering.layout import BOTTOM, LEFT, POSITION, SCALE
-
-Array = NDArray[Any]
+from worldstep.scene.rendering.layout import BOTTOM, LEFT, POSITION, SCALE, Array
 
 # MuJoCo spreads 4096 cells over twice the extent, and draws into all but the outermost.
 CELLS = 4096
-SLOPE_BIAS = 2.0  # cells
+# A surface is lowered, or it would shadow itself: by its rise over this many cells, and by this many more for ridges.
+SLOPE_BIAS, RIDGE_BIAS = 2.0, 1.5
 SLACK = 1e-6  # cells
 
 
@@ -25,7 +23,7 @@ def shadow_map(surface: Array, corners: Array, origin: Array, extent: float) -> 
     low = np.floor((corners.min(axis=0).min(axis=1) + origin)[:2] * drawn) - 2
     high = np.ceil((corners.max(axis=0).max(axis=1) + origin)[:2] * drawn) + 2
     heights = np.full((high - low).astype(int)[::-1], -np.inf, np.float32)
-    _draw(surface, np.array([drawn, *(origin[:2] * drawn - low)]), extent * 1e-4, heights)
+    _draw(surface, np.array([drawn, *(origin[:2] * drawn - low)]), RIDGE_BIAS / drawn, heights)
     # So it reads a little to one side of where it drew. We follow it up to the one cell that its map has room for.
     aside = np.clip(origin[:2] * (read - drawn), -1, 1)
     return heights, np.array([drawn, *(origin[:2] * drawn + aside - low)])
@@ -43,7 +41,6 @@ def _draw(surface: Array, grid: Array, bias: float, heights: Array) -> None:
             continue
         rise_x = ((z1 - z0) * (y2 - y0) - (z2 - z0) * (y1 - y0)) / area
         rise_y = ((z2 - z0) * (x1 - x0) - (z1 - z0) * (x2 - x0)) / area
-        # A sloping surface is lowered, or it would shadow the lower half of each of its own cells.
         base = z0 - bias - SLOPE_BIAS * (abs(rise_x) + abs(rise_y))
         for y in range(max(ceil(min(y0, y1, y2)), 0), min(floor(max(y0, y1, y2)), rows - 1) + 1):
             a, b, c = _crossing(x0, y0, x1, y1, y), _crossing(x1, y1, x2, y2, y), _crossing(x2, y2, x0, y0, y)

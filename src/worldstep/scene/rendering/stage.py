@@ -1,21 +1,18 @@
 """An episode's objects as one heap of triangles in the world, with their textures and shadows."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from worldstep.scene.description import Scene, SceneObject
 from worldstep.scene.extent import Range, scene_range
 from worldstep.scene.library import Shape
 from worldstep.scene.mesh import NO_TEXTURE, Texture
-from worldstep.scene.rendering.layout import BOUNDS_SIZE, CLUSTER, OWNER, SURFACE_SIZE, TEXTURE
+from worldstep.scene.rendering.layout import BOUNDS_SIZE, CLUSTER, OWNER, SURFACE_SIZE, TEXTURE, Array
 from worldstep.scene.rendering.placing import gather_clusters, place
 from worldstep.scene.rendering.shadows import shadow_map
 from worldstep.scene.rotations import Vector, matrix
-
-Array = NDArray[Any]
 
 
 class Stage(NamedTuple):
