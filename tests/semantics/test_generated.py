@@ -1,0 +1,94 @@
+"""On generated tasks that mix every feature, the engine agrees with the reference interpreter and with itself."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+
+from tests.semantics.budget import batch_name, batches
+from tests.semantics.episodes import assert_same_episodes, play
+from tests.semantics.judge import Judge, generated
+
+
+@pytest.mark.parametrize("seeds", batches(10, 15), ids=batch_name)
+def test_lifted_executor_agrees_with_the_reference(seeds):
+    for seed in seeds:
+        with generated(seed) as task:
+            Judge(task, task.simulation(seed, "lifted")).walk(12, seed)
+
+
+@pytest.mark.parametrize("seeds", batches(10, 15), ids=batch_name)
+def test_both_executors_play_the_same_episodes(seeds):
+    for seed in seeds:
+        with generated(1_000_000 + seed) as task:
+            simulations = [task.simulation(seed, engine) for engine in ("lifted", "ground")]
+            assert [simulation.engine for simulation in simulations] == ["lifted", "ground"]
+            assert_same_episodes(simulations, episodes=2, steps=20)
+
+
+@pytest.mark.parametrize("seeds", batches(4, 15), ids=batch_name)
+def test_ground_executor_agrees_with_the_reference(seeds):
+    """Only the reference tries actions that are not listed."""
+    for seed in seeds:
+        with generated(seed, always=("hidden",)) as task:
+            Judge(task, task.simulation(seed, "ground")).walk(12, seed)
+
+
+@pytest.mark.parametrize("seeds", batches(3, 10), ids=batch_name)
+def test_auto_changes_executor_unseen(seeds):
+    for seed in seeds:
+        with generated(9_000_000 + seed) as task:
+            auto, lifted = task.simulation(seed, "auto"), task.simulation(seed, "lifted")
+            assert play(auto, seed % 7) == play(lifted, seed % 7)
+            task.simulation(engine="ground")  # once a task is ground, `auto` moves over at its next quiet step
+            assert auto.engine == "lifted"
+            assert_same_episodes([lifted, auto], episodes=2, steps=15)
+            assert auto.engine == "ground" or task.core.signals
+
+
+def test_a_long_run_under_auto_grounds_and_plays_the_same_episode():
+    with generated(0, ("probabilistic", "when", "forall", "formulas", "derived"), always=("probabilistic",)) as task:
+        auto, lifted, random = task.simulation(1, "auto"), task.simulation(1, "lifted"), Random(0)
+        while auto.engine == "lifted":
+            assert auto.steps < 1_000_000
+            action = random.choice(auto.applicable())
+            auto.step(action)
+            lifted.step(action)
+        assert_same_episodes([lifted, auto], episodes=2, steps=15)
+
+
+@pytest.mark.parametrize("seeds", batches(2, 15), ids=batch_name)
+def test_both_executors_make_the_same_rollouts(seeds):
+    for seed in seeds:
+        with generated(10_000_000 + seed) as task:
+            simulations = [task.simulation(seed, engine) for engine in ("lifted", "ground")]
+            assert play(simulations[0], 3) == play(simulations[1], 3)
+            lifted, ground = ([column.tolist() for column in each.rollouts(8, 12, seed)] for each in simulations)
+            assert lifted == ground
+
+
+def test_generated_walks_reach_what_they_are_meant_to_test():
+    """A generator whose actions never apply, or whose rules never fire, would pass everything."""
+    seen = Counter()
+    for seed in range(40):
+        with generated(seed) as task:
+            judge = Judge(task, task.simulation(seed, "lifted"))
+            reference, state = judge.reference, judge.states[0]
+            now, listed = reference.situation(state), reference.listed(state)
+            events = {"derived atom": now.atoms - state.atoms, "hidden atom": now.atoms & now.hidden}
+            for action, (schema, binding) in reference.actions.items():
+                if reference.applicable(state, action):
+                    endings = reference.step(state, action)
+                    found = {
+                        "unlisted action": action not in listed,
+                        "random effect": len(endings) > 2,
+                        "failure": any(ending.failures for ending in endings),
+                        "reveal": any(ending.reveals for ending in endings),
+                        "goal": any(reference.solved(ending.state) for ending in endings),
+                    }
+                else:
+                    found = {"unsound effect": now.holds(schema.precondition, binding)}
+                events |= {event: True for event, happened in found.items() if happened}
+            seen.update(event for event, happened in events.items() if happened)
+    assert len(seen) == 8
+    assert min(seen.values()) >= 4, seen
