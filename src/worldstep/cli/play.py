@@ -1,0 +1,132 @@
+"""`worldstep play`: steps a world by hand."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from worldstep.cli.options import (
+    NEGATIVE_ANSWER,
+    DomainFile,
+    LimitSettings,
+    ProblemFile,
+    ProblemName,
+    load_task,
+    read_limits,
+)
+from worldstep.engine.pddl_world import PddlWorld
+from worldstep.errors import InvalidActionError, UsageError
+from worldstep.evaluation.console import Console
+from worldstep.rsp.errors import SessionEndedError
+from worldstep.text import printable
+from worldstep.world import stop
+
+COLOURS = {"  + ": "green", "  - ": "red", "  ..": "bright_black", "step": "cyan"}
+
+
+def command(
+    domain: DomainFile = None,
+    problem: ProblemFile = None,
+    problem_name: ProblemName = None,
+    connect: Annotated[str | None, typer.Option(metavar="URL", help="Plays on a server: tcp://HOST:PORT.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Fixes a local world's draws.  [default: 0]")] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keeps the actions taken in a new plan file.")
+    ] = None,
+    dialect: Annotated[Literal["spec", "pddlsim"], typer.Option(help="What the server speaks.")] = "spec",
+    token: Annotated[str | None, typer.Option(envvar="WORLDSTEP_TOKEN", help="For a server that asks.")] = None,
+    ca_file: Annotated[Path | None, typer.Option(help="Trusts the certificates in this PEM file.")] = None,
+    limit: LimitSettings = None,
+) -> None:
+    """Step a world by hand. Type `help` at the prompt for the commands.
+
+    Exits with 0 if the problem was solved, and 1 if not.
+    """
+    limits = read_limits(limit)
+    if (connect is None) == (domain is None):
+        raise UsageError("give either a PDDL domain and problem, or `--connect URL`")
+    if save and save.exists():
+        raise UsageError(f"{save} exists already: give --save a new file")
+    world: Any
+    if connect is None:
+        world = PddlWorld.new(load_task(domain, problem, problem_name, limits), seed or 0)
+    elif problem_name or seed is not None:
+        raise UsageError("the server picks the problem and the seed: drop `--problem-name` and `--seed`")
+    else:
+        from worldstep.rsp.remote_world import RemoteWorld
+
+        world = RemoteWorld.new(connect, dialect=dialect, token=token, ca_file=ca_file, limits=limits)
+    console = None
+    try:
+        # A step shows its changes and then the actions, and both should fit on the screen.
+        console = Console(world, _say, page=max(5, (shutil.get_terminal_size().lines - 6) // 2))
+        _converse(console, save)
+    except SessionEndedError as ending:
+        _say(str(ending))
+    finally:
+        stop(console.now.world if console else world)
+    if not (console and console.now.solved):
+        raise typer.Exit(NEGATIVE_ANSWER)
+
+
+def _converse(console: Console, save: Path | None) -> None:
+    if save:
+        save.touch()
+    console.begin()
+    lines = _typed_lines(console) if sys.stdin.isatty() else _piped_lines()
+    while not console.now.solved and (line := next(lines, "quit")).strip().lower() not in ("quit", "exit", "q"):
+        try:
+            console.obey(line)
+        except SessionEndedError:
+            raise
+        except (UsageError, InvalidActionError) as error:
+            _say(str(error))
+        finally:
+            if save:
+                save.write_text("".join(f"{action}\n" for action in console.plan), encoding="utf-8")
+
+
+def _say(line: str) -> None:
+    typer.secho(printable(line), fg=COLOURS.get(line[:4]))
+
+
+def _piped_lines() -> Iterator[str]:
+    """Echoed, so that the output reads as the dialogue would."""
+    for raw in sys.stdin.buffer:
+        line = raw.decode("utf-8-sig", errors="replace").rstrip()
+        _say(f"> {line}")
+        yield line
+
+
+def _typed_lines(console: Console) -> Iterator[str]:
+    with suppress(ImportError):  # Windows has no readline
+        _complete_with_tab(console)
+    _say("Type an action's number, or `help`.")
+    while True:
+        try:
+            yield input("> ")
+        except KeyboardInterrupt:
+            print()
+        except EOFError:
+            print()
+            return
+
+
+def _complete_with_tab(console: Console) -> None:
+    import readline
+
+    options: list[str] = []
+
+    def option(start: str, index: int) -> str | None:
+        if index == 0:
+            before = readline.get_line_buffer()[: readline.get_begidx()]
+            options[:] = console.completions(before.lower().replace("(", " ").split(), start.lower())
+        return options[index] + " " if index < len(options) else None
+
+    readline.set_completer_delims(" ()")
+    readline.set_completer(option)
+    readline.parse_and_bind("bind ^I rl_complete" if "libedit" in (readline.__doc__ or "") else "tab: complete")
