@@ -7,7 +7,7 @@ from worldstep.pddl.keywords import ARITHMETIC, COMPARISONS
 from worldstep.pddl.reader import Group, lone_word, quoted
 from worldstep.pddl.strata import components
 from worldstep.pddl.syntax import REWARD, ROOT_TYPE, TOTAL_COST, TOTAL_TIME, Declaration, Position
-from worldstep.pddl.unsupported import object_fluent
+from worldstep.pddl.unsupported import object_fluent, refusal
 from worldstep.pddl.vocabulary import Types, Vocabulary, read_name, spell_types
 
 
@@ -108,6 +108,8 @@ def _skeleton(section: Group, index: int) -> Group:
 
 def declare(skeleton: Group, kind: str, table: dict[str, Declaration], names: Vocabulary) -> None:
     report = names.report
+    if skeleton.head.startswith(":") and (fault := refusal(skeleton.head, skeleton.at)):
+        raise fault
     name = read_name(skeleton, 0, f"the name of a {kind}", report)
     parameters = names.parameters(skeleton, 1, distinct=False)
     if name == "=" and kind == "predicate" and len(parameters) == 2:

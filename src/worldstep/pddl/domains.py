@@ -1,13 +1,14 @@
 """Reads a domain's actions and derived predicates, once every name is declared."""
 
+from worldstep.errors import suggestion
 from worldstep.pddl.declarations import declare
-from worldstep.pddl.diagnostics import Fault, counted
+from worldstep.pddl.diagnostics import Fault, Report, counted
 from worldstep.pddl.formulas import ALWAYS, NOTHING, FormulaParser
 from worldstep.pddl.keywords import ACTION_KEYS
 from worldstep.pddl.outline import Define
 from worldstep.pddl.reader import Group
 from worldstep.pddl.strata import negative_cycles
-from worldstep.pddl.syntax import ActionSchema, DerivedRule, Domain, Parameter
+from worldstep.pddl.syntax import ActionSchema, DerivedRule, Domain, Parameter, Position
 from worldstep.pddl.unsupported import refusal
 from worldstep.pddl.vocabulary import Vocabulary, read_name
 
@@ -117,11 +118,20 @@ def _value_places(section: Group, parser: FormulaParser) -> dict[str, int]:
                 raise section.expected(index, "`:parameters`")
             raise Fault(f"`{section[index - 2]}` takes one list, and this is a second: join them with `and`", key.at)
         if key not in ACTION_KEYS:
-            hint = parser.report.suggest(key, ACTION_KEYS)
-            raise refusal(key, section.where(index)) or Fault(f"unknown key `{key}`{hint}", section.where(index))
+            key = _meant_key(key, section.where(index), parser.report)
         if key in places:
             raise Fault(f"`{key}` is given twice", section.where(index))
         if index + 1 == len(section) or section[index + 1] in ACTION_KEYS:
             raise Fault(f"`{key}` has nothing after it: write `()` for none", section.where(index))
         places[key] = index + 1
     return places
+
+
+def _meant_key(key: str, at: Position, report: Report) -> str:
+    """Reports an unknown key, and gives the one that it resembles, so that the rest of the action is checked too."""
+    hint = suggestion(key, ACTION_KEYS)
+    fault = refusal(key, at)
+    if fault or not hint:
+        raise fault or Fault(f"expected `:parameters`, `:precondition` or `:effect`, found `{key}`", at)
+    report.error(f"unknown key `{key}`{hint}", at)
+    return next(known for known in ACTION_KEYS if known in hint)

@@ -1,6 +1,6 @@
 """Files and strings as sources: decoded, within the size limit, and with one kind of line end."""
 
-from os import PathLike, fspath
+from os import PathLike, fspath, fstat
 from pathlib import Path
 
 from worldstep.errors import UsageError
@@ -15,14 +15,13 @@ def read_source(path: FilePath, limits: Limits) -> Source:
     name = fspath(path)
     try:
         with Path(name).open("rb") as file:
-            # A pipe has no size to ask for.
-            too_large = Path(name).stat().st_size > limits.file_bytes
-            content = b"" if too_large else file.read(limits.file_bytes + 1)
+            size = fstat(file.fileno()).st_size  # 0 for a pipe, whose size only reading tells
+            content = b"" if size > limits.file_bytes else file.read(size or limits.file_bytes + 1)
     except (OSError, ValueError) as error:
         if "(define" in name.lower():
             raise UsageError("expected the path of a file, found PDDL text: `worldstep.parse` takes text") from None
         raise UsageError(f"cannot read {name}: {getattr(error, 'strerror', error)}") from None
-    if too_large or len(content) > limits.file_bytes:
+    if max(size, len(content)) > limits.file_bytes:
         raise limits.refusal("file_bytes", f"{name} has too many bytes")
     return text_source(name, content.decode("utf-8-sig", errors="replace"), limits)
 

@@ -13,6 +13,7 @@ from worldstep.pddl.syntax import (
     TOTAL_COST,
     AllOf,
     And,
+    Atom,
     Comparison,
     Condition,
     Effect,
@@ -119,11 +120,11 @@ class FormulaParser(TermParser):
 
     def group_effect(self, group: Group, scope: Scope) -> Effect:
         if self.is_atom(group):
-            return self.set_atom(group, True, scope)
+            return SetAtom(self.settable(group, scope), True, at=group.at)
         head, at, need = group.head, group.at, self.names.needed.setdefault
         if head == "not":
             _expect_shape(group, 2, "(not ATOM)")
-            return self.set_atom(self.as_group(group, 1, "an atom"), False, scope)
+            return SetAtom(self.settable(self.as_group(group, 1, "an atom"), scope), False, at=at)
         if head == "and" or not group:
             return AllOf(tuple([self.effect(group, index, scope) for index in range(1, len(group))]), at=at)
         if head == "when":
@@ -147,13 +148,13 @@ class FormulaParser(TermParser):
         if head:
             hint = {"or": "; for a choice use `oneof`", "imply": "; an effect uses `when`", "=": "; use `assign`"}
             raise Fault(f"expected an effect, but `{head}` makes a condition{hint.get(head, '')}", at)
-        return self.set_atom(group, True, scope)
+        return SetAtom(self.settable(group, scope), True, at=group.at)
 
-    def set_atom(self, group: Group, value: bool, scope: Scope) -> SetAtom:
+    def settable(self, group: Group, scope: Scope) -> Atom:
         atom = self.atom(group, scope)
         if atom.predicate in self.names.derived:
             raise Fault(f"`{atom.predicate}` is derived, so only its rules can make it true or false", group.at)
-        return SetAtom(atom, value, at=group.at)
+        return atom
 
     def _probabilistic(self, group: Group, scope: Scope) -> Effect:
         if len(group) % 2 == 0 or len(group) == 1:

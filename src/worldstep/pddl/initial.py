@@ -115,7 +115,7 @@ class InitialState:
             parser.report.error(fault.message, fault.at)
 
     def _fact(self, entry: Group) -> GroundAtom:
-        atom = self._parser.set_atom(entry, True, {}).atom
+        atom = self._parser.settable(entry, {})
         return tuple(map(intern, (atom.predicate, *atom.terms)))
 
     def _add_value(self, entry: Group) -> None:

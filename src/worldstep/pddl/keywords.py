@@ -1,6 +1,7 @@
 """The words of the language. None is reserved: each is a keyword only in its place."""
 
 DOMAIN_SECTIONS = (":requirements", ":types", ":constants", ":predicates", ":functions", ":derived", ":action")
+DECLARING_SECTIONS = (":types", ":constants", ":predicates", ":functions", ":objects")
 FAILURE_SECTIONS = (":fails", ":fail")
 REVEAL_SECTIONS = (":reveals", ":reveal")
 RULE_SECTIONS = (*FAILURE_SECTIONS, *REVEAL_SECTIONS, ":hidden")

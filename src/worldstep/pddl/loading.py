@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import gc
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+from worldstep.collector import collector_paused
+from worldstep.errors import UsageError
 from worldstep.limits import DEFAULT_LIMITS, Limits
 from worldstep.pddl.choosing import choose
 from worldstep.pddl.declarations import declare_functions, declare_objects, declare_predicates, declare_types
 from worldstep.pddl.diagnostics import Diagnostic, Report
 from worldstep.pddl.domains import read_domain
 from worldstep.pddl.files import FilePath, read_source, text_source
+from worldstep.pddl.keywords import DECLARING_SECTIONS, DOMAIN_SECTIONS
 from worldstep.pddl.outline import Define, outline
 from worldstep.pddl.problems import read_problem
 from worldstep.pddl.reader import Group, Reader
@@ -22,7 +23,7 @@ from worldstep.pddl.syntax import Domain, Position, Problem, Source
 from worldstep.pddl.unsupported import check_keywords
 from worldstep.pddl.vocabulary import Vocabulary
 
-DEEPEST_NESTING = 1000  # whatever the limit says: trees are walked by recursion, and the C stack has an end
+DEEPEST_NESTING = 1000  # trees are walked by recursion, and the C stack has an end
 _FRAMES_A_LEVEL = 12
 
 
@@ -62,11 +63,12 @@ def read_sources(
     sources: Sequence[Source], name: str | None, limits: Limits, *, need_problem: bool
 ) -> tuple[Domain, Problem | None, tuple[Diagnostic, ...]]:
     """Raises `PddlError` with all that is wrong. Without `need_problem`, a domain is checked on its own."""
+    if limits.nesting > DEEPEST_NESTING:
+        raise UsageError(f"the limit `nesting` can be at most {DEEPEST_NESTING:,}")
     if limits.nesting > DEFAULT_LIMITS.nesting:
-        limits = replace(limits, nesting=min(limits.nesting, DEEPEST_NESTING))
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_A_LEVEL * limits.nesting))
     report = Report(Position(sources[0], 0))
-    with _collector_paused():
+    with collector_paused():
         files = [outline(Reader(source, limits), report) for source in dict.fromkeys(sources)]
         domain, problem = _read_task(*choose(files, name, need_problem, report), report)
     report.raise_errors()
@@ -95,20 +97,8 @@ def _read_task(domain_part: Define, problem_part: Define | None, report: Report)
 
 def _declaring_sections(parts: Sequence[Define], report: Report) -> dict[str, list[Group]]:
     """Stops at once if one cannot be read, as every use of its names would be an error too."""
-    homes = dict.fromkeys((":types", ":constants", ":predicates", ":functions"), parts[:1]) | {":objects": parts[1:]}
+    homes = {key: parts[:1] if key in DOMAIN_SECTIONS else parts[1:] for key in DECLARING_SECTIONS}
     sections = {key: [group for part in home for group in part.groups(report, key)] for key, home in homes.items()}
     if any(len(part.named(key)) > len(sections[key]) for key, home in homes.items() for part in home):
         report.raise_errors()
     return sections
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading makes millions of containers and no cycles, so collections would only slow it, about twofold."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -100,11 +100,10 @@ def _define(reader: Reader, opening: re.Match[str], end: int, report: Report) ->
         raise Fault(f"`{bare[1]}` needs a `(` before it", reader.at(bare.start(1)))
     cuts = list(_cuts(reader, header.end(), end))
     closing = reader.text.rfind(")", cuts[-1][1] if cuts else header.end(), end)
-    with report.recovering():
-        if closing < 0:
-            closing = end
-            raise Fault("this `(define` is never closed: the file ends too soon", at)
-        if surplus <= 0:
+    if closing < 0:
+        raise Fault("this `(define` is never closed: the file ends too soon", at)
+    if surplus <= 0:
+        with report.recovering():
             _expect_nothing(reader, closing + 1, end, "nothing after the `)` that closes `(define`")
     with report.recovering():
         _expect_nothing(reader, header.end(), cuts[0][1] if cuts else closing, "a section, such as `(:requirements`")

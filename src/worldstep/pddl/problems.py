@@ -31,6 +31,7 @@ def read_problem(
     for action in domain.actions:
         actions.setdefault(action.name, []).append(action)
     parser = FormulaParser(names, "rule")
+    # Rules about an action that could not be read would only repeat its error.
     failure_sections = () if names.lost_action else FAILURE_SECTIONS
     failures = _entries(define, failure_sections, lambda entry: read_failure(entry, actions, parser), parser)
     reveals = _entries(define, REVEAL_SECTIONS, lambda entry: read_reveal(entry, parser), parser)

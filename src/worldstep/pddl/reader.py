@@ -99,7 +99,7 @@ class Reader:
     def __init__(self, source: Source, limits: Limits) -> None:
         self.source = source
         self.text = _COMMENT.sub(lambda comment: " " * len(comment[0]), source.text).lower()
-        self.deepest = 0
+        self._deepest = 0
         self._limits = limits
         self._split = WORD.findall if _GLUED_VARIABLE.search(self.text) else str.split
 
@@ -123,7 +123,7 @@ class Reader:
                 group = Group(split(stretch[1]))
                 group.at = new(Position, (source, stretch.start()))
                 current.append(group)
-                if len(enclosing) > self.deepest:
+                if len(enclosing) > self._deepest:
                     self._descend(len(enclosing), group.at)
                 if kind == _OPENING:
                     enclosing.append(current)
@@ -135,7 +135,7 @@ class Reader:
         return outside.group(0, "a list"), None
 
     def _descend(self, depth: int, at: Position) -> None:
-        self.deepest = depth
+        self._deepest = depth
         if depth > self._limits.nesting:
             place = diagnose("error", "", at)
             raise self._limits.refusal("nesting", f"{place.file}:{place.line}:{place.column}: lists nest too deep")

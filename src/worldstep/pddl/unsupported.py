@@ -1,7 +1,7 @@
 """The parts of PDDL and its relatives that are refused, each by name."""
 
 from worldstep.pddl.diagnostics import Fault, Report
-from worldstep.pddl.keywords import DOMAIN_SECTIONS, PROBLEM_SECTIONS
+from worldstep.pddl.keywords import DECLARING_SECTIONS, DOMAIN_SECTIONS, PROBLEM_SECTIONS
 from worldstep.pddl.outline import Define
 from worldstep.pddl.syntax import Position
 
@@ -57,4 +57,7 @@ def check_keywords(define: Define, report: Report) -> None:
         elif keyword in DOMAIN_SECTIONS + PROBLEM_SECTIONS:
             report.error(f"`{keyword}` belongs in the {other_kind}, not in the {define.kind}", section.at)
         else:
-            report.error(f"unknown section `{keyword}`{report.suggest(keyword, known)}", section.at)
+            hint = report.suggest(keyword, known)
+            report.error(f"unknown section `{keyword}`{hint}", section.at)
+            if any(declaring in hint for declaring in DECLARING_SECTIONS):
+                report.raise_errors()  # every use of its names would be an error too

@@ -26,7 +26,7 @@ class Vocabulary:
         self.predicates: dict[str, Declaration] = {}
         self.functions: dict[str, Declaration] = {}
         self.derived: set[str] = set()
-        self.lost_action = False  # one could not be read, so a name that seems unknown may be its name
+        self.lost_action = False  # whether an action could not be read
         self.needed: dict[str, Position] = {}  # requirement flags, each with its first use
         self._children: dict[str, list[str]] = {}
         self._subtypes: dict[Types, set[str]] = {}
@@ -55,11 +55,16 @@ class Vocabulary:
         return self._members[types]
 
     def parameters(self, group: Group, start: int = 0, *, distinct: bool = True) -> tuple[Parameter, ...]:
-        parameters = []
+        parameters: list[Parameter] = []
         seen = set()
         for index, name, types in self.typed_list(group, start):
-            if not name.startswith("?") or name == "?":
-                raise group.expected(index, "a variable, which starts with `?`")
+            if parameters and name[0] != "?" and parameters[-1].name.endswith("-"):
+                self.report.error(f"the `-` before the type `{name}` needs a space before it", group.where(index - 1))
+                parameters[-1] = Parameter(parameters[-1].name[:-1], UNTYPED)
+                continue
+            if name[0] != "?":
+                self.report.error(f"expected a variable, which starts with `?`, found `{name}`", group.where(index))
+                name = f"?{name}"
             if distinct and name in seen:
                 self.report.error(f"the variable `{name}` is declared twice", group.where(index))
             seen.add(name)

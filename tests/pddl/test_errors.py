@@ -1,0 +1,195 @@
+"""What is refused, with what words, and where."""
+
+import pickle
+import re
+
+import pytest
+
+from tests.pddl.samples import FULL_DOMAIN, FULL_PROBLEM, domain, errors, parse, problem
+from worldstep.pddl.diagnostics import MOST_DIAGNOSTICS, PddlError
+
+# `@` marks the place that the error must point at.
+DOMAIN_ERRORS = [
+    (domain(precondition="(@dor ?from ?to)"), "in action `go`: unknown predicate `dor`; did you mean `door`?"),
+    (domain(precondition="@(at ?from ?to)"), "`at` takes 1 argument, found 2: `(at ?from ?to)`"),
+    (domain(precondition="(door ?to ; note\n @?form)"), "unknown variable `?form`; did you mean `?from`?"),
+    (domain(precondition="(at @from)"), "unknown object `from`; did you mean `?from`?"),
+    (domain(precondition="(at @?hall)"), "unknown variable `?hall`"),
+    (domain(precondition="(and (exists (?r) (at ?r)) (at @?r))"), "unknown variable `?r`"),
+    (domain(precondition="(@exist (?r) (at ?r))"), "did you mean `exists`?"),
+    (domain(precondition="@((at ?from) (lit))"), "join several with `and`"),
+    (domain(precondition="(at ?from) @(lit)"), "join them with `and`"),
+    (domain(precondition="@(not (lit) (lit))"), "expected `(not CONDITION)`"),
+    (domain(precondition="@(when (lit) (lit))"), "a condition uses `imply`"),
+    (domain(precondition="(@fuel)"), "`fuel` is a function, not a predicate"),
+    (domain(precondition="(> (@lit) 1)"), "`lit` is a predicate, not a function"),
+    (domain(precondition="(> (@fule) 1)"), "unknown function `fule`; did you mean `fuel`?"),
+    (domain(precondition="(> @(total-time) 1)"), "in the metric only"),
+    (domain(precondition="(> @(/ 2) 1)"), "expected `(/ EXPRESSION EXPRESSION)`"),
+    (domain(effect="@(or (lit) (at ?to))"), "for a choice use `oneof`"),
+    (domain(effect="(not @(and (lit)))"), "`and` cannot be used here"),
+    (domain(effect="@(oneof)"), "expected `(oneof EFFECT...)`"),
+    (domain(effect="@(probabilistic 0.6 (lit) 0.5 (and))"), "add up to 1.1"),
+    (domain(effect="(probabilistic @-0.1 (lit))"), "from 0 to 1"),
+    (domain(effect="(probabilistic @1/0 (lit))"), "expected a probability"),
+    (domain(effect="(probabilistic @1e-99999999 (lit))"), "expected a probability"),
+    (domain(effect="@(probabilistic (lit))"), "expected `(probabilistic PROBABILITY EFFECT"),
+    (domain(effect="(assign (fuel) @1e999)"), "a finite number"),
+    (domain(effect="(assign (fuel) @nan)"), "expected a number"),
+    (domain(parameters="?from ?to - @rom"), "unknown type `rom`; did you mean `room`?"),
+    (domain(parameters="?from ?to @?to"), "`?to` is declared twice"),
+    (domain(parameters="?from @to"), "expected a variable"),
+    (domain(parameters="?from @?to- room"), "needs a space"),
+    (domain(parameters="?from ?to @-"), "expected a type after `-`"),
+    (domain().replace(":precondition", "@:precondtion"), "did you mean `:precondition`?"),
+    (domain().replace("(:predicates", "@(:predicate"), "did you mean `:predicates`?"),
+    (domain("(:action a :effect (lit) @:effect (lit))"), "given twice"),
+    (domain("(:action a @:precondition :effect (lit))"), "nothing after it"),
+    (domain("(:action @go :parameters (?a ?b))"), "same name and number of parameters"),
+    (domain("@(:init (lit))"), "`:init` belongs in the problem"),
+    (domain("(:constants @?c)"), "with no `?`"),
+    (domain(predicates="@(lit ?r)"), "declared again with other parameters"),
+    (domain("(:functions @(reward ?r))"), "`reward` is built in"),
+    (domain("@(:types a - b b - a)"), "its own ancestor: `a`, `b`"),
+    (domain("@(:types object - thing)"), "its own ancestor"),
+    (domain("(:derived (lit) (not @(lit)))"), "must be stratified"),
+    (domain("(:derived (a) (b)) (:derived (b) (imply @(a) (lit)))"), "must be stratified"),
+    (domain("(:derived @(lit ?r) (at ?r))"), "`lit` takes 0 arguments, found 1"),
+    (domain("(:derived (lit) (and))", effect="@(lit)"), "`lit` is derived"),
+    (domain("@(:durative-action fly :duration (= ?duration 1))"), "`:durative-action`: temporal constructs are not"),
+    (domain(precondition="@(at start (lit))"), "temporal constructs are not supported"),
+    (domain(precondition="@(over all (lit))"), "temporal constructs are not supported"),
+    (domain(effect="(increase (fuel) (* @#t 2))"), "temporal constructs are not supported"),
+    (domain("@(:process burn)"), "processes are not supported"),
+    (domain("@(:event fire)"), "events are not supported"),
+    (domain("@(:constraints (always (lit)))"), "trajectory constraints are not supported"),
+    (domain(precondition="@(preference p (lit))"), "preferences are not supported"),
+    (domain("(:functions (owner ?k) @- room)"), "object fluents are not supported"),
+    (domain(precondition="(at @(fuel))"), "object fluents are not supported"),
+    (domain("(:action look @:observe (lit))"), "sensing actions are not supported"),
+    (domain(predicates="@(:private ?a (mine ?a))"), "multi-agent constructs are not supported"),
+    ("@Dear reader\n" + domain(), "expected `(define (domain NAME) ...)`, found `Dear`"),
+    (domain() + "@done", "expected nothing after"),
+    (domain().replace("(domain", "@(domian"), "expected `(domain NAME)` or `(problem NAME)`"),
+    ("@; nothing\n", "nothing here"),
+]
+PROBLEM_ERRORS = [
+    (problem(init="(at hall) (at @dne)"), "in `:init`: unknown object `dne`; did you mean `den`?"),
+    (problem(init="(at hall) (@att den)"), "unknown predicate `att`"),
+    (problem(init="(at hall) @(at)"), "takes 1 argument, found 0"),
+    (problem(init="(at @?nowhere)"), "unknown variable `?nowhere`"),
+    (problem(init="@(not (at hall)) (at hall)"), "both true and false"),
+    (problem(init="(= (fuel) 1) @(= (fuel) 2)"), "already has the value 1"),
+    (problem(init="(= (fuel) 1) (not (lit)) @(= (fuel) 2)"), "already has the value 1"),
+    (problem(init="(= (fuel) @1,5)"), "expected a number, found `1,5`"),
+    (problem(init="(= (fuel) @hall)"), "object fluents are not supported"),
+    (problem(init="@(at 10 (lit))"), "timed initial literals are not supported"),
+    (problem(init="@(unknown (lit))"), "unknown initial states"),
+    (problem(init="@(or (lit) (at den))"), "expected a fact, a value or a random choice"),
+    (problem(objects="hall den @attic, - room"), "holds a comma"),
+    (problem(objects="hall den @caf\ufffd - room"), "save the file as UTF-8"),
+    (problem(goal="(:goal (at den) @(lit))"), "join them with `and`"),
+    (problem("@(:goals (lit))"), "already has a different `:goal`"),
+    (problem("(:metric @minimise (fuel))"), "expected `minimize` or `maximize`"),
+    (problem("(:metric minimize @(is-violated p))"), "preferences are not supported"),
+    (problem("(:fails ((lit) (@goo) 1))"), "unknown action `goo`; did you mean `go`?"),
+    (problem("(:fails (:action @(go ?a) :on (lit)))"), "takes 2 arguments, found 1"),
+    (problem("(:fails (:action (go ?a den) :on (at @?b)))"), "unknown variable `?b`"),
+    (problem("(:fails (:action (go ?a ?b) :on @2 (lit)))"), "from 0 to 1"),
+    (problem("(:fails @(:action (go ?a ?b) (lit)))"), ":on [P] CONDITION"),
+    (problem("(:reveal ((lit) @(not (at den)) 1))"), "can only add atoms"),
+    (problem("(:reveals (when (at @?den) (lit)))"), "unknown variable `?den`"),
+    (problem("(:reveals @((lit) (at den)))"), "expected `(when [P] CONDITION EFFECT)` or"),
+    (problem("(:hidden @(at ?r :unless (lit)))"), "`((PREDICATE ARG...) :unless CONDITION)`"),
+    (problem("(:hidden ((at ?r) :unless (at @?s)))"), "unknown variable `?s`"),
+]
+PARENTHESES = [
+    (domain(precondition="(and @(at ?from (lit))"), "`(at ?from` needs a `)` before `(lit)`"),
+    (domain(effect="(and @(not (at ?from) (at ?to))"), "`(not` needs a `)` before `(at ?to)`"),
+    (domain(precondition="(and (lit)").replace(":effect", "@:effect"), "`(and` needs a `)` before `:effect`"),
+    (domain(precondition="@(and (lit)", effect="(lit))"), "`(and` needs a `)` before `:effect`"),
+    (domain(effect="(and @((lit) (at ?to))"), "this `(` is one too many"),
+    (domain(effect="(and (lit)) @(at ?to))"), "a `)` before `(at ?to)` leaves it outside"),
+    (domain(precondition="(lit)@)"), "this `)` ends action `go`, yet `:effect` follows"),
+    (domain("(:action a :effect (lit@) (:action b)"), "action `a` lacks a `)`"),
+    (domain("(:action a)@) (:action b)"), "action `a` has a `)` too many"),
+    (domain("(:action a :effect (lit)@)").rstrip()[:-1], "action `a`, or the `(define` around it, lacks a `)`"),
+    (domain(predicates="@(wet ?r (dry)"), "`(wet ?r` needs a `)` before `(dry)`"),
+    (domain().replace("(:predicates", "@:predicates"), "`:predicates` needs a `(` before it"),
+    ("@(define (domain house)", "never closed"),
+]
+INIT_PARENTHESES = [
+    (problem(init="(lit)\n@(at hall\n(door hall den)\n(door den hall)"), "`(at hall` needs a `)`"),
+    (problem(init="(lit)\n(at hall)@)\n(door hall den)"), "this `)` ends `(:init`"),
+    (problem(init="(lit)@) ((at hall)"), "this `)` ends `(:init`"),
+]
+
+
+def assert_one_error(found, marked, message):
+    before = marked[: marked.index("@")].split("\n")
+    assert [(each.line, each.column, message in each.message) for each in found] == [
+        (len(before), len(before[-1]) + 1, True)
+    ], "\n".join(map(str, found))
+
+
+@pytest.mark.parametrize(("text", "message"), DOMAIN_ERRORS + PARENTHESES, ids=lambda value: value[-40:])
+def test_a_mistake_in_a_domain_gives_one_error_at_its_place(text, message):
+    assert_one_error(errors(text.replace("@", "")), text, message)
+
+
+@pytest.mark.parametrize(("text", "message"), PROBLEM_ERRORS + INIT_PARENTHESES, ids=lambda value: value[-40:])
+def test_a_mistake_in_a_problem_gives_one_error_at_its_place(text, message):
+    assert_one_error(errors(None, text.replace("@", "")), text, message)
+
+
+@pytest.mark.parametrize("section", ["(:init (lit))", "(:reveals (when (at den) (lit)))", "(:reveal ((at den) lit 1))"])
+def test_nothing_but_its_rules_sets_a_derived_predicate(section):
+    (error,) = errors(domain("(:derived (lit) (and))"), problem(section))
+    assert "`lit` is derived" in error.message
+
+
+def test_what_a_derived_rule_reads_cannot_be_hidden():
+    (error,) = errors(domain("(:derived (lit) (exists (?k) (held ?k)))"), problem("(:hidden (held brass))"))
+    assert "`held` cannot be hidden: the derived predicate `lit` reads it" in error.message
+
+
+def test_any_one_lost_parenthesis_is_refused_near_its_place():
+    for lost in re.finditer(r"\)", FULL_DOMAIN):
+        (error,) = errors(FULL_DOMAIN[: lost.start()] + FULL_DOMAIN[lost.end() :], FULL_PROBLEM)
+        assert abs(error.line - FULL_DOMAIN.count("\n", 0, lost.start()) - 1) <= 1, error
+
+
+def test_one_pass_finds_the_errors_of_both_files_in_order():
+    text = domain("\n(:action a :effect (lit)\n(:action b :efect (wet))", precondition="(and (att ?to) (at ?x))")
+    found = errors(text, problem(init="(at attic)", goal="(:goal (at))"))
+    places = [(each.file, each.line) for each in found]
+    assert places == [("<domain>", line) for line in (7, 7, 10, 11, 11)] + [("<problem>", 4), ("<problem>", 5)]
+
+
+def test_an_error_shows_the_line_as_written_and_survives_pickling():
+    with pytest.raises(PddlError) as caught:
+        parse(domain(precondition="\t(AT ?Form)"))
+    assert str(pickle.loads(pickle.dumps(caught.value))) == (
+        "<domain>:7:24: in action `go`: unknown variable `?form`; did you mean `?from`?\n"
+        "        :precondition \t(AT ?Form)\n"
+        "                      \t    ^"
+    )
+
+
+def test_a_long_line_is_cut_around_the_place():
+    (error,) = errors(None, problem(init="(at hall) " * 5000 + "(at attic)" + " (lit)" * 5000))
+    assert len(str(error)) < 500
+    assert error.excerpt[error.caret :].startswith("attic)")
+    assert error.column == 50_014
+
+
+def test_control_characters_are_spelt_out():
+    text = str(errors(None, problem(objects="hall den a\x1b[2Jb - room"))[0])
+    assert "\x1b" not in text
+    assert "a\\x1b[2Jb" in text
+
+
+def test_a_flood_of_errors_is_cut_short():
+    found = errors(None, problem(init=" ".join(f"(at r{n})" for n in range(5000))))
+    assert len(found) == MOST_DIAGNOSTICS + 1
+    assert "the rest are not shown" in found[-1].message
