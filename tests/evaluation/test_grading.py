@@ -223,7 +223,8 @@ def finished(database):
 
 def test_kills_lose_nothing_and_leave_nothing_and_the_workers_do_not_matter(tmp_path):
     # Unseeded draws and the order of a set: an agent that takes no care to be repeatable.
-    careless = "import random, time\ndef agent(view):\n    time.sleep(0.002)\n    return random.choice(list(set(view.actions)))\n"
+    careless = "import random, time\ndef agent(view):\n    time.sleep(0.002)\n"
+    careless += "    return random.choice(list(set(view.actions)))\n"
     suite = PROBLEMS + 'agents = ["avoider", "careless.py"]\nseeds = 15\nlimits.steps = 12'
     path, database = (
         write_course(tmp_path, suite, {"careless.py": careless, "world/p2.pddl": PROBLEM}),
@@ -289,3 +290,18 @@ def test_agents_written_for_pddlsim_are_graded_unchanged(tmp_path):
     episodes = {one["agent"]: one for one in json.loads(cli("report", path, "--json", "-").stdout)["episodes"]}
     assert [one["outcome"] for one in episodes.values()] == ["solved"] * 3
     assert (episodes["own"]["output"], episodes["own"]["steps"]) == ("True\n", episodes["onward"]["steps"])
+
+
+def test_a_server_records_into_the_same_database_as_the_suite(tmp_path):
+    path = write_course(tmp_path, PROBLEMS + 'agents = "onward.py"\nseeds = [5]', {"onward.py": ONWARD})
+    cli("eval", path)
+    arguments = "--suite", path, "--port", 0, "--seed", 5, "--results", tmp_path / "suite.db", "--trace", tmp_path / "t"
+    with subprocess.Popen(command_line("serve", *arguments), stdout=subprocess.PIPE, text=True) as server:
+        try:
+            cli("run", "--connect", server.stdout.readline().split()[2], "--agent", tmp_path / "onward.py")
+        finally:
+            server.terminate()
+    served, graded = stored(tmp_path / "suite.db")
+    assert (served.result.agent, served.result.problem, served.result.outcome) == ("anonymous", "world/p1", "solved")
+    assert served.digests == graded.digests
+    cli("replay", next((tmp_path / "t").iterdir()))

@@ -142,7 +142,7 @@ def test_a_database_of_version_1_still_opens(tmp_path):
         ("onward", {"solved": 2}),
         ("broken", {"crashed": 2}),
     ]
-    assert "confirmed: the" in cli("replay", database, "--id", 1).stdout
+    assert "confirmed: the" in cli("replay", database, "--id", document["episodes"][0]["id"]).stdout
     with Store(database, create=True) as store:
         store.add(record())
         assert len(store.entries()) == 5

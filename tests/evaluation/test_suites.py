@@ -96,7 +96,7 @@ def test_a_suite_as_windows_saves_it_in_an_awkward_folder_is_the_same_suite(tmp_
     clean = plan(tmp_path / "clean", suite, files)
     awkward = plan(tmp_path / "année [2] *", suite.replace("\n", "\r\n").encode("utf-8-sig"), files)
     assert clean.entrants[0].name == "Zoë Ünal"
-    assert [job.key for job in awkward.jobs] == [job.key for job in clean.jobs]
+    assert [job.id for job in awkward.jobs] == [job.id for job in clean.jobs]
 
 
 def test_an_agent_gets_its_own_files_and_no_others(tmp_path):
@@ -176,14 +176,14 @@ def test_a_change_makes_just_the_episodes_that_it_touches_stale(tmp_path, change
     suite = PROBLEMS + f'agents = ["ada/agent.py", "bo.py", {{name = "cy", command = "python3 {tmp_path}/tool/cy.py"}}]'
     files = {"ada/agent.py": ONWARD, "bo.py": "import helper", "helper.py": "", "world/p2.pddl": PROBLEM}
     files |= {"../tool/cy.py": "import support", "../tool/support.py": ""}
-    before = {job.key for job in plan(tmp_path / "course", suite, files).jobs}
+    before = {job.id for job in plan(tmp_path / "course", suite, files).jobs}
     after = plan(tmp_path / "course", suite, files | change).jobs
-    assert {f"{job.entrant.name} {job.stage.name[-2:]}" for job in after if job.key not in before} == stale
+    assert {f"{job.entrant.name} {job.stage.name[-2:]}" for job in after if job.id not in before} == stale
 
 
 def test_a_changed_limit_makes_episodes_stale_and_more_seeds_do_not(tmp_path):
     def keys(extra):
-        return {job.key for job in plan(tmp_path, PLAIN + extra).jobs}
+        return {job.id for job in plan(tmp_path, PLAIN + extra).jobs}
 
     assert keys("seeds = 2") < keys("seeds = [2, 1, 0]")
     assert not keys("") & keys("limits.steps = 9")

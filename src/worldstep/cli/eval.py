@@ -56,7 +56,7 @@ def command(
         trace.mkdir(parents=True, exist_ok=True)
 
     with Store(database, create=True) as store:
-        jobs = outstanding(plan, store.adopt(plan.name, {job.key for job in plan.jobs}), again)
+        jobs = outstanding(plan, store.adopt(plan.name, {job.id for job in plan.jobs}), again)
         kept = len(plan.jobs) - len(jobs)
         print(f"{len(plan.jobs):,} episodes: {kept:,} already graded, {len(jobs):,} to play", file=sys.stderr)
         _finish(with_progress(grade(jobs, store, workers or usable_cores(), scheduler), len(jobs), kept))

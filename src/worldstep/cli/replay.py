@@ -27,7 +27,7 @@ def command(
     path: Annotated[Path, typer.Argument(metavar="TRACE", help="A trace file, or a results database with --id.")],
     domain: Annotated[Path | None, typer.Argument(help="Re-runs on these files, not on the trace's own task.")] = None,
     problem: options.ProblemFile = None,
-    number: Annotated[int | None, typer.Option("--id", help="Picks an episode from a results database.")] = None,
+    stored: Annotated[str | None, typer.Option("--id", help="Picks an episode from a results database.")] = None,
     seed: Annotated[int | None, typer.Option(help="The server's seed, for a trace of `run --connect`.")] = None,
     episode: Annotated[int | None, typer.Option(min=0, help="The episode that the server logged for it.")] = None,
     facts: Annotated[bool, typer.Option("--facts", help="Shows the first state too.")] = False,
@@ -37,9 +37,9 @@ def command(
 ) -> None:
     """Re-run a trace and show it. Exits with 0 if the re-run gives the same episode, else 1."""
     limits = options.read_limits(limit)
-    if number is None and is_database(path):
-        raise UsageError(f"{path} is a results database: pick an episode with `--id N`, as the report shows it")
-    trace, output = (read_trace(path, limits), "") if number is None else _stored(path, number)
+    if stored is None and is_database(path):
+        raise UsageError(f"{path} is a results database: pick an episode with `--id ID`, as the report shows it")
+    trace, output = (read_trace(path, limits), "") if stored is None else _from_database(path, stored)
     seed = trace.header.seed if seed is None else seed
     episode = (trace.header.episode or 0) if episode is None else episode
 
@@ -68,11 +68,11 @@ def command(
         raise typer.Exit(options.NEGATIVE_ANSWER)
 
 
-def _stored(path: Path, number: int) -> tuple[Trace, str]:
+def _from_database(path: Path, wanted: str) -> tuple[Trace, str]:
     with Store(path) as store:
-        entry = store.entry(number)
+        entry = store.entry(wanted)
         result, packed = entry.result, store.trace(entry)
     if packed is None:
-        ending = f"episode {number} has no trace, as no session began. It ended as {result.outcome}: {result.reason}"
+        ending = f"episode {wanted} has no trace, as no session began. It ended as {result.outcome}: {result.reason}"
         raise UsageError(f"{ending}\n{result.output}".rstrip())
-    return parse_trace(io.StringIO(trace_bytes(result, packed).decode()), f"{path} --id {number}"), result.output
+    return parse_trace(io.StringIO(trace_bytes(result, packed).decode()), f"{path} --id {wanted}"), result.output

@@ -1,5 +1,6 @@
 """Runs jobs on a Dask cluster. Every file travels with them, so workers need only worldstep itself."""
 
+import sys
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from importlib.metadata import version
@@ -53,7 +54,10 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Job, Re
 
 def _check_workers(client: Any) -> None:
     """Only a library function is sent, as ours could not even be unpickled where worldstep is missing."""
-    for worker, found in client.run(version, "worldstep", on_error="return").items():
+    releases = client.run(version, "worldstep", on_error="return")
+    if not releases:
+        print("the cluster has no workers yet: waiting for some", file=sys.stderr)
+    for worker, found in releases.items():
         if found != version("worldstep"):
             has = f"version {found}" if isinstance(found, str) else "none"
             raise ClusterError(f"every worker needs worldstep {version('worldstep')}, and {worker} has {has}")
@@ -68,11 +72,11 @@ def _submit(client: Any, jobs: Sequence[Job]) -> Iterator[tuple[Any, Job]]:
             if id(part) not in sent:
                 sent[id(part)] = client.submit(_Parcel(part).open, pure=False)
         parts = sent[id(job.entrant)], sent[id(job.stage)]
-        yield client.submit(play_episode, job.key, *parts, job.seed, release, pure=False), job
+        yield client.submit(play_episode, job.id, *parts, job.seed, release, pure=False), job
 
 
 class _Parcel:
-    """Keeps Dask from searching the contents for tasks, or reporting on the size of its graph as it does so."""
+    """Keeps Dask from searching the contents for tasks of its own."""
 
     def __init__(self, contents: Entrant | Stage) -> None:
         self._contents = contents
@@ -81,8 +85,8 @@ class _Parcel:
         return self._contents
 
 
-def play_episode(key: str, entrant: Entrant, stage: Stage, seed: int, release: str) -> Record:
-    job = Job(key, entrant, stage, seed)
+def play_episode(job_id: str, entrant: Entrant, stage: Stage, seed: int, release: str) -> Record:
+    job = Job(job_id, entrant, stage, seed)
     if version("worldstep") != release:
         return ungraded(job, f"a worker that joined later has worldstep {version('worldstep')}, not {release}")
     if not hasattr(_this_thread, "referee"):

@@ -23,8 +23,8 @@ def outcomes_named(words: Collection[str]) -> set[str]:
 
 
 def outstanding(plan: Plan, stored: Mapping[str, str], rerun: Collection[str]) -> list[Job]:
-    """`stored` has the outcome of each key that has one. Those in `rerun` are played again."""
-    return [job for job in plan.jobs if job.key not in stored or stored[job.key] in (*rerun, *UNGRADED)]
+    """`stored` has the outcome of each id that has one. Those in `rerun` are played again."""
+    return [job for job in plan.jobs if job.id not in stored or stored[job.id] in (*rerun, *UNGRADED)]
 
 
 def check_programs(plan: Plan) -> None:
@@ -51,5 +51,5 @@ def grade(jobs: Sequence[Job], store: Store, workers: int, scheduler: str | None
         raise UsageError("grading needs Linux or macOS: on Windows, use WSL")
     with closing(finished):
         for job, record in finished:
-            store.add(record, job.key)
+            store.add(record, job.id)
             yield record

@@ -14,7 +14,7 @@ from worldstep.evaluation.outcomes import SIMULATOR_ERROR
 from worldstep.evaluation.packing import Entrant
 from worldstep.evaluation.patterns import label
 from worldstep.evaluation.recording import task_text
-from worldstep.evaluation.results import Record, Result, clip
+from worldstep.evaluation.results import Record, Result, clip, episode_id
 from worldstep.evaluation.suite import Budget, SuiteProblem, load_problems, seeds_of
 from worldstep.evaluation.suite_file import read_suite_file
 from worldstep.evaluation.trace import TaskText
@@ -33,7 +33,7 @@ class Stage(NamedTuple):
 
 
 class Job(NamedTuple):
-    key: str
+    id: str
     entrant: Entrant
     stage: Stage
     seed: int
@@ -66,7 +66,8 @@ def plan_suite(path: Path, outputs: Collection[Path], limits: Limits) -> Plan:
         setting = (release, _fingerprint(problem, stage))
         for entrant in entrants:
             jobs += (
-                Job(_digest(*setting, entrant.name, entrant.fingerprint, seed), entrant, stage, seed) for seed in seeds
+                Job(_identify(*setting, entrant.name, entrant.fingerprint, seed), entrant, stage, seed)
+                for seed in seeds
             )
     warnings = dict.fromkeys(str(warning) for problem in problems for warning in problem.task.definition.warnings)
     return Plan(suite.name or label(path.stem), entrants, jobs, list(warnings))
@@ -95,8 +96,8 @@ def ungraded(job: Job, reason: str, output: str = "") -> Record:
 def _fingerprint(problem: SuiteProblem, stage: Stage) -> str:
     """Covers the text that will be played, and also the files, so that any edit to them counts as a change."""
     files = [hashlib.sha256(file.read_bytes()).hexdigest() for file in problem.files]
-    return _digest(stage.name, stage.text, stage.show_reveals, stage.show_failures, stage.budget, files)
+    return _identify(stage.name, stage.text, stage.show_reveals, stage.show_failures, stage.budget, files)
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
+def _identify(*parts: object) -> str:
+    return episode_id(msgspec.json.encode(parts))

@@ -41,8 +41,8 @@ def run_locally(jobs: Sequence[Job], workers: int) -> Generator[tuple[Job, Recor
                     idle.append(worker)
                 except (EOFError, OSError):
                     worker.close()
-                    deaths[job.key] += 1
-                    if deaths[job.key] < ATTEMPTS:
+                    deaths[job.id] += 1
+                    if deaths[job.id] < ATTEMPTS:
                         waiting.appendleft(job)
                         continue
                     record = ungraded(job, f"its worker died {ATTEMPTS} times")

@@ -59,6 +59,7 @@ def _prepare(stage: Stage) -> ServedProblem:
     # Work that is done once a task must not fall on the clock of whichever agent comes first.
     # Hence the lifted executor too: moving to the other takes time, and the wire is slower than either.
     task.simulation(engine="lifted").applicable()
+    task.text(show_reveals=stage.show_reveals, show_failures=stage.show_failures, style="spec")
     task_blob(task)
     return ServedProblem(
         task,

@@ -4,6 +4,7 @@ import hashlib
 import re
 import zlib
 from pathlib import Path
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import msgspec
@@ -11,6 +12,7 @@ import msgspec
 from worldstep.evaluation.trace import TRACE_FORMAT, TRACE_VERSION, End, Header, encode
 
 REASON_CHARACTERS = 2_000
+ID_LETTERS = 14
 
 
 class Result(msgspec.Struct, frozen=True, kw_only=True):
@@ -76,6 +78,12 @@ def write_trace(folder: Path, record: Record) -> None:
     (folder / f"{agent}_{problem}_seed{str(result.seed)[:20]}_episode{result.episode}_{digest}.jsonl").write_bytes(
         content
     )
+
+
+def episode_id(identity: bytes) -> str:
+    """Letters only, so that a spreadsheet never takes it for a number. They hold 65 bits of a digest."""
+    number = int.from_bytes(hashlib.sha256(identity).digest())
+    return "".join(ascii_lowercase[number // 26**place % 26] for place in range(ID_LETTERS))
 
 
 def clip(reason: str | None) -> str | None:

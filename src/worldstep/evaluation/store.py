@@ -3,7 +3,6 @@
 import os
 import sqlite3
 import time
-import uuid
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import NamedTuple, Self
 import msgspec
 
 from worldstep.errors import WorldstepError
-from worldstep.evaluation.results import Blob, PackedTrace, Record, Result, write_trace
+from worldstep.evaluation.results import Blob, PackedTrace, Record, Result, episode_id, write_trace
 
 APPLICATION_ID = int.from_bytes(b"WSTP")
 SCHEMA_VERSION = 1
@@ -25,8 +24,7 @@ _SCHEMA = (
     "CREATE TABLE blobs (digest TEXT PRIMARY KEY, data BLOB NOT NULL)",
     # A seed is text because it may pass 64 bits.
     """CREATE TABLE episodes (
-        id INTEGER PRIMARY KEY,
-        key TEXT NOT NULL UNIQUE,
+        id TEXT PRIMARY KEY,
         source TEXT NOT NULL,
         current INTEGER NOT NULL,
         task_blob TEXT REFERENCES blobs,
@@ -61,7 +59,7 @@ class StoreError(WorldstepError):
 class Entry(NamedTuple):
     """A stored episode. `digests` names the task, start and steps of its trace, if it has one."""
 
-    id: int
+    id: str
     result: Result
     digests: tuple[str, str, str] | None
 
@@ -101,28 +99,26 @@ class Store:
     def close(self) -> None:
         self._connection.close()
 
-    def adopt(self, suite: str, keys: Collection[str]) -> dict[str, str]:
-        """Makes the episodes of `keys` the graded ones that count, and gives the outcomes of those already here."""
+    def adopt(self, suite: str, ids: Collection[str]) -> dict[str, str]:
+        """Makes the episodes of `ids` the graded ones that count, and gives the outcomes of those already here."""
         with self._writing() as database:
             database.execute("DELETE FROM suite")
-            database.execute("INSERT INTO suite VALUES (?, ?)", (suite, len(keys)))
-            rows = database.execute("SELECT key, current, outcome FROM episodes WHERE source = 'eval'").fetchall()
-            changed = [(key in keys, key) for key, current, _ in rows if bool(current) != (key in keys)]
-            database.executemany("UPDATE episodes SET current = ? WHERE key = ?", changed)
-        return {key: outcome for key, _, outcome in rows if key in keys}
+            database.execute("INSERT INTO suite VALUES (?, ?)", (suite, len(ids)))
+            rows = database.execute("SELECT id, current, outcome FROM episodes WHERE source = 'eval'").fetchall()
+            changed = [(not current, one) for one, current, _ in rows if bool(current) != (one in ids)]
+            database.executemany("UPDATE episodes SET current = ? WHERE id = ?", changed)
+        return {one: outcome for one, _, outcome in rows if one in ids}
 
-    def add(self, record: Record, key: str | None = None) -> None:
-        """A graded episode has a `key`, and replaces any with the same one. A served session has none."""
+    def add(self, record: Record, graded_id: str | None = None) -> None:
+        """A graded episode replaces any with the same id. A served session is given a new one."""
         result, trace = record
         values = [str(result.seed) if field == "seed" else getattr(result, field) for field in _FIELDS]
         digests = [None] * 3 if trace is None else [part.digest for part in trace]
-        row = (key or uuid.uuid4().hex, "eval" if key else "serve", 1, *digests, *values)
+        row = (graded_id or episode_id(os.urandom(16)), "eval" if graded_id else "serve", 1, *digests, *values)
         with self._writing() as database:
             database.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", trace or ())
             marks = ", ".join("?" * len(row))
-            database.execute(
-                f"INSERT OR REPLACE INTO episodes (key, source, current, {_COLUMNS}) VALUES ({marks})", row
-            )
+            database.execute(f"INSERT OR REPLACE INTO episodes (id, source, current, {_COLUMNS}) VALUES ({marks})", row)
 
     def entries(self) -> list[Entry]:
         """The episodes that count, by agent, problem and seed."""
@@ -132,10 +128,10 @@ class Store:
         )
         return entries
 
-    def entry(self, number: int) -> Entry:
-        for entry in self._select("id = ?", str(number)):
+    def entry(self, wanted: str) -> Entry:
+        for entry in self._select("id = ?", wanted):
             return entry
-        raise StoreError(f"{self.path} has no episode with the id {number}")
+        raise StoreError(f"{self.path} has no episode with the id `{wanted}`")
 
     def blob(self, digest: str) -> Blob:
         with self._explained():

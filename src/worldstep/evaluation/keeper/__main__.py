@@ -6,7 +6,10 @@ import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from worldstep.agents.imagination import Imagination
 from worldstep.agents.loading import BUILT_INS, warm_up
+from worldstep.agents.warm_up import DOMAIN, PROBLEM
+from worldstep.engine.task import parse
 from worldstep.evaluation.helper_process import line_to_parent
 from worldstep.evaluation.keeper.child import become_agent
 from worldstep.evaluation.keeper.family import adopt_orphans, kill_family, own_memory
@@ -19,6 +22,7 @@ def keep(line: Connection) -> None:
     adopt_orphans()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     alarm = alarm_on_child_exit()
+    _warm_up_for_any_agent()
     warm: set[str] = set()
     while True:
         launch = line.recv()
@@ -34,6 +38,12 @@ def keep(line: Connection) -> None:
         except BaseException:
             shutil.rmtree(launch.scratch, ignore_errors=True)
             raise
+
+
+def _warm_up_for_any_agent() -> None:
+    """Loads, once, what each child would load to connect and to think about its problem."""
+    "localhost".encode("idna")
+    Imagination(parse(DOMAIN, PROBLEM)).simulation([], (), seed=0).applicable()
 
 
 def _run(launch: Launch, line: Connection, alarm: int) -> Exit:

@@ -67,9 +67,11 @@ function groupBy(items, keyOf) {
   return groups;
 }
 
-const ONE_DECIMAL = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const ONE_DECIMAL = new Intl.NumberFormat("en", { minimumFractionDigits: 1, maximumFractionDigits: 1, roundingMode: "halfEven" });
 const THREE_DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
-const figure = (value) => (value === null ? "–" : (Math.abs(value) < 10 ? THREE_DIGITS : ONE_DECIMAL).format(value));
+const AS_IT_IS = new Intl.NumberFormat("en");
+const figure = (value) => AS_IT_IS.format(value);
+const mean = (value) => (value === null ? "–" : (value && Math.abs(value) < 1 ? THREE_DIGITS : ONE_DECIMAL).format(value));
 const counted = (count, noun) => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 const position = (share) => `${100 * share}%`;
 
@@ -81,5 +83,5 @@ function percent(share) {
 
 function duration(seconds) {
   if (seconds === null) return "–";
-  return seconds < 1 ? `${figure(Math.round(1e4 * seconds) / 10)} ms` : `${figure(seconds)} s`;
+  return seconds < 1 ? `${figure(Math.round(1000 * seconds))} ms` : `${THREE_DIGITS.format(seconds)} s`;
 }

@@ -46,8 +46,8 @@ class _Details:
 
     def __init__(self, store: Store, room: float) -> None:
         self.blobs: list[bytes] = []
-        self.traces: dict[int, list[int]] = {}
-        self.outputs: dict[int, int] = {}
+        self.traces: dict[str, list[int]] = {}
+        self.outputs: dict[str, int] = {}
         self._store = store
         self._room = room
         self._places: dict[str, int] = {}

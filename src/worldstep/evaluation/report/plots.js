@@ -15,7 +15,7 @@ function drawPlot(id, key, smallest, describe) {
   );
   const ends = values.filter((sorted) => sorted.length).flatMap((sorted) => [sorted[0], sorted.at(-1)]);
   const first = Math.floor(Math.log10(ends.length ? Math.min(...ends) : 1));
-  const last = Math.max(first + 1, Math.ceil(Math.log10(Math.max(smallest, ...ends))));
+  const last = Math.max(first + 1, Math.log10(Math.max(smallest, ...ends)) + 0.1);
   const x = (value) => Math.round(PLOT.left + ((Math.log10(value) - first) / (last - first)) * (PLOT.right - PLOT.left));
   const y = (share) => (PLOT.bottom - share * (PLOT.bottom - PLOT.top)).toFixed(1);
 
@@ -26,7 +26,8 @@ function drawPlot(id, key, smallest, describe) {
     plot.append(shape("text", { x: PLOT.left - 6, y: y(share), dy: 4, "text-anchor": "end" }, percent(share)));
   }
   for (let power = first; power <= last; power++) {
-    for (const tick of power < last && last - first < 4 ? [10 ** power, 3 * 10 ** power] : [10 ** power]) {
+    for (const tick of last - first < 4 ? [10 ** power, 3 * 10 ** power] : [10 ** power]) {
+      if (tick > 10 ** last) break;
       plot.append(shape("line", { x1: x(tick), x2: x(tick), y1: PLOT.top, y2: PLOT.bottom }));
       plot.append(shape("text", { x: x(tick), y: PLOT.bottom + 17, "text-anchor": "middle" }, describe(tick)));
     }

@@ -6,9 +6,9 @@ const ROOMY_GRID_COLUMNS = 8;
 function drawLeaderboard() {
   const columns = [
     ["Goals", (one) => percent(one.goals_share), episodes.some((episode) => episode.goals > 1)],
-    ["Steps", (one) => figure(one.mean_steps), true],
-    ["Cost", (one) => figure(one.mean_cost), episodes.some(({ cost, steps }) => cost !== null && cost !== steps)],
-    ["Reward", (one) => figure(one.mean_reward), episodes.some((episode) => episode.reward)],
+    ["Steps", (one) => mean(one.mean_steps), true],
+    ["Cost", (one) => mean(one.mean_cost), episodes.some(({ cost, steps }) => cost !== null && cost !== steps)],
+    ["Reward", (one) => mean(one.mean_reward), episodes.some((episode) => episode.reward)],
     ["Time", (one) => duration(one.mean_seconds), true],
   ].filter(([, , wanted]) => wanted);
   const axis = make("div", { className: "axis" }, ...["0%", "50%", "100%"].map((text) => make("span", {}, text)));
@@ -53,8 +53,8 @@ function gridCell(played) {
   const { agent, problem } = played[0];
   const solved = played.filter(isSolved);
   const share = solved.length / played.length;
-  const mean = Math.round(solved.reduce((sum, episode) => sum + episode.steps, 0) / solved.length);
-  const steps = solved.length ? counted(mean, "step") : "";
+  const average = Math.round(solved.reduce((sum, episode) => sum + episode.steps, 0) / solved.length);
+  const steps = solved.length ? counted(average, "step") : "";
   // From orange through white to blue, which tells apart for every kind of colour vision.
   const strength = Math.round(Math.abs(share - 0.5) * 80);
   const background = `color-mix(in srgb, ${share < 0.5 ? "#ee8a3c" : "#3d86e8"} ${strength}%, var(--hover))`;

@@ -2,6 +2,7 @@
 
 const LISTED_STEPS = 200;
 const LISTED_FACTS = 1500;
+const FEW_FACTS = 50;
 let blobs = null;
 let viewed = null;
 let player = null;
@@ -59,7 +60,7 @@ async function openViewer(episode) {
   if (!byId("viewer").open) byId("viewer").showModal();
   if (player) {
     byId("step-slider").max = player.last;
-    byId("show-constant").checked = player.changing.size === 0;
+    byId("show-constant").checked = player.changing.size === 0 || player.facts.size <= FEW_FACTS;
     goTo(0);
   }
   history.replaceState(null, "", `#episode-${episode.id}`);
@@ -120,8 +121,9 @@ function drawFacts() {
   const search = byId("fact-search").value.toLowerCase();
   const everything = byId("show-constant").checked || search;
   const added = new Set(step.added);
-  const kept = [...player.facts].filter((fact) => !added.has(fact) && (everything || player.changing.has(fact))).sort();
-  const groups = [[step.added, "added"], [step.deleted, "deleted"], [kept, ""]];
+  const kept = [...player.facts].filter((fact) => !added.has(fact) && player.changing.has(fact)).sort();
+  const constant = everything ? player.start.facts.filter((fact) => !player.changing.has(fact)) : [];
+  const groups = [[step.added, "added"], [step.deleted, "deleted"], [kept, ""], [constant, "constant"]];
   const all = groups.flatMap(([facts, kind]) => facts.filter((fact) => fact.includes(search)).map((fact) => [fact, kind]));
   const more = all.length > LISTED_FACTS ? make("small", {}, `and ${figure(all.length - LISTED_FACTS)} more`) : "";
   byId("step-facts").replaceChildren(...all.slice(0, LISTED_FACTS).map(([fact, kind]) => chip(fact, kind)), more);

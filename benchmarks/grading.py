@@ -1,0 +1,121 @@
+"""How long a class takes to grade, and a large report to write and open. The targets are fixed times, not peers."""
+
+import json
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+import worldstep
+from benchmarks.browser import CHROMIUM, chromium
+from benchmarks.table import CORPUS, Row, pin, show
+from worldstep.evaluation.observers import SessionRecorder
+from worldstep.evaluation.results import Record
+from worldstep.evaluation.store import Store
+
+GRADING_SECONDS = 20
+OPENING_SECONDS = 3
+DOMAINS = ("blocks", "depot", "gripper", "logistics00", "rovers")
+AGENTS = ("planner", "avoider", "random")
+
+
+def measure() -> Iterator[Row]:
+    pin(2)
+    with TemporaryDirectory() as folder:
+        yield from _grading(Path(folder))
+        yield from _reporting(Path(folder))
+
+
+def _small_tasks() -> list[tuple[Path, Path]]:
+    tasks = map(json.loads, (CORPUS / "tasks.jsonl").read_text().splitlines())
+    small = {Path(task["domain"]).parent.name: task for task in tasks if task["size"] == "small"}
+    return [(CORPUS / small[name]["domain"], CORPUS / small[name]["problem"]) for name in DOMAINS]
+
+
+def _seconds(*arguments: object) -> float:
+    began = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "worldstep", *map(str, arguments)], check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
+def _against(what: str, seconds: float, target: float) -> Row:
+    return Row(what, "s", seconds, "the target", target, target / seconds, 1)
+
+
+def _grading(folder: Path) -> Iterator[Row]:
+    from distributed import LocalCluster
+
+    suite = folder / "suite.toml"
+    tables = [f"[[problems]]\ndomain = '{domain}'\nproblem = '{problem}'\n" for domain, problem in _small_tasks()]
+    suite.write_text(f"seeds = 1\nagents = {list(AGENTS)}\n{tables[0]}")
+    _seconds("eval", suite, "--results", folder / "fills-numbas-cache.db")
+    suite.write_text(f"seeds = 10\nagents = {list(AGENTS)}\n{''.join(tables)}")
+
+    what = "eval: 3 agents x 5 small tasks x 10 seeds, up to 1,000 steps"
+    yield _against(f"{what}, two workers", _seconds("eval", suite, "--workers", 2), GRADING_SECONDS)
+    yield Row("The same, one worker", "s", _seconds("eval", suite, "--workers", 1, "--results", folder / "one.db"))
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": True}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
+        seconds = _seconds("eval", suite, "--scheduler", cluster.scheduler_address, "--results", folder / "dask.db")
+    yield Row("The same, two Dask workers", "s", seconds)
+    if (
+        not _without_clock(folder / "suite.db")
+        == _without_clock(folder / "one.db")
+        == _without_clock(folder / "dask.db")
+    ):
+        sys.exit("the results depend on how the suite was run")
+    yield Row("The same, all graded already", "s", _seconds("eval", suite))
+
+
+def _without_clock(database: Path) -> list:
+    with Store(database) as store:
+        entries = store.entries()
+    return [entry._replace(result=msgspec.structs.replace(entry.result, seconds=0, finished="")) for entry in entries]
+
+
+def _reporting(folder: Path) -> Iterator[Row]:
+    database = folder / "class.db"
+    _fill(database)
+    yield Row("report: write 10,000 episodes, with more detail than fits", "s", _seconds("report", database))
+    if CHROMIUM is None:
+        return
+    with chromium() as browser:
+        page = browser.new_page()
+        began = time.perf_counter()
+        page.goto(database.with_suffix(".html").as_uri())
+        page.wait_for_selector("#episodes tbody tr")
+        page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        yield _against("report: open and paint those in Chromium", time.perf_counter() - began, OPENING_SECONDS)
+
+
+def _fill(database: Path) -> None:
+    """200 agents x 5 tasks x 10 seeds. Each episode has one of 500 real walks, and 4 kB of output of its own."""
+    chance = random.Random(0)
+    with Store(database, create=True) as store:
+        for files in _small_tasks():
+            task = worldstep.load(*files)
+            walks = [_walk(task, chance) for _ in range(100)]
+            for number in range(2_000):
+                result, trace = chance.choice(walks)
+                own = {"agent": f"student {number // 10}", "seed": number % 10, "output": chance.randbytes(2000).hex()}
+                store.add(Record(msgspec.structs.replace(result, seconds=chance.expovariate(), **own), trace))
+
+
+def _walk(task: worldstep.Task, chance: random.Random) -> Record:
+    kept: list[Record] = []
+    simulation = task.simulation(engine="lifted")
+    recorder = SessionRecorder(simulation, "", task.name, kept.append)
+    for _ in range(chance.randrange(400)):
+        action = chance.choice(simulation.applicable())
+        recorder.step(action, simulation.step_report(action))
+    recorder.end(chance.choice(("solved", "solved", "step-limit", "crashed")), f"reason {chance.random()}")
+    return kept[0]
+
+
+if __name__ == "__main__":
+    show(measure())
