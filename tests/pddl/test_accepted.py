@@ -31,6 +31,10 @@ SAME_DOMAINS = {
     "comments": (domain("; (:action ghost (( caf\u00e9\n", precondition="(at ;)\n ?from)"), domain()),
     "space after the parenthesis": (domain().replace("(", "(\n "), domain()),
     "no space between lists": (domain().replace(") (", ")(").replace(" (", "("), domain()),
+    "typographic dashes": (
+        domain(effect="(assign (fuel) \u22121)").replace("-", "\u2013"),
+        domain(effect="(assign (fuel) -1)"),
+    ),
     "no-break spaces": (domain().replace(" ", "\u00a0"), domain()),
 }
 SAME_PROBLEMS = {
@@ -68,6 +72,8 @@ WARNINGS = {
     "the type `room` is declared twice": ((domain(types="room key room"),), (domain(),)),
     "the predicate `lit` is declared twice": ((domain(predicates="(lit)"),), (domain(),)),
     "the action `a` is declared twice": ((domain("(:action a) (:action a)"),), (domain("(:action a)"),)),
+    "`?to-` is read as `?to -`": ((domain(parameters="?from ?to- room"),), (domain(),)),
+    "`brass-` is read as `brass -`": ((None, problem(objects="hall den - room brass- key")), ()),
     "`=` is built in": ((domain(predicates="(= ?a ?b)"),), (domain(),)),
     "`:vars` are read as further parameters": ((domain(parameters="?from - room) :vars (?to - room"),), (domain(),)),
     "`in-package` is Lisp": (('(in-package "PDDL")\n' + domain(),), (domain(),)),

@@ -39,7 +39,6 @@ DOMAIN_ERRORS = [
     (domain(parameters="?from ?to - @rom"), "unknown type `rom`; did you mean `room`?"),
     (domain(parameters="?from ?to @?to"), "`?to` is declared twice"),
     (domain(parameters="?from @to"), "expected a variable"),
-    (domain(parameters="?from @?to- room"), "needs a space"),
     (domain(parameters="?from ?to @-"), "expected a type after `-`"),
     (domain().replace(":precondition", "@:precondtion"), "did you mean `:precondition`?"),
     (domain().replace("(:predicates", "@(:predicate"), "did you mean `:predicates`?"),

@@ -1,5 +1,6 @@
 """Files and strings as sources: decoded, within the size limit, and with one kind of line end."""
 
+import re
 from os import PathLike, fspath, fstat
 from pathlib import Path
 
@@ -9,6 +10,13 @@ from worldstep.pddl.diagnostics import PddlError, diagnose
 from worldstep.pddl.syntax import Position, Source
 
 FilePath = str | PathLike[str]
+
+_PLAIN = {
+    **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"),  # as text pasted from slides has its dashes
+    "\ufeff": "",  # joining two files leaves a byte-order mark in the middle
+    "\u0130": "i\u0307",  # the one letter that grows in lower case, which would shift every later position
+}
+_UNUSUAL = re.compile(f"[{''.join(_PLAIN)}]")
 
 
 def read_source(path: FilePath, limits: Limits) -> Source:
@@ -39,7 +47,5 @@ def text_source(name: str, text: str, limits: Limits) -> Source:
     if not text.isascii():
         from unicodedata import normalize
 
-        # The dotted I is the one letter that grows in lower case, which would shift every later position.
-        # Joining two files leaves a byte-order mark in the middle.
-        text = normalize("NFC", text).replace("\u0130", "i\u0307").replace("\ufeff", "")
+        text = _UNUSUAL.sub(lambda found: _PLAIN[found[0]], normalize("NFC", text))
     return Source(name, text)

@@ -58,10 +58,6 @@ class Vocabulary:
         parameters: list[Parameter] = []
         seen = set()
         for index, name, types in self.typed_list(group, start):
-            if parameters and name[0] != "?" and parameters[-1].name.endswith("-"):
-                self.report.error(f"the `-` before the type `{name}` needs a space before it", group.where(index - 1))
-                parameters[-1] = Parameter(parameters[-1].name[:-1], UNTYPED)
-                continue
             if name[0] != "?":
                 self.report.error(f"expected a variable, which starts with `?`, found `{name}`", group.where(index))
                 name = f"?{name}"
@@ -80,8 +76,12 @@ class Vocabulary:
             if word[0] != "-":
                 if not word.isalnum():
                     check_name(word.removeprefix("?"), group, index, self.report)
-                waiting.append((index, word))
-                continue
+                if word[-1] != "-" or not self._is_type_at(group, index + 1):
+                    waiting.append((index, word))
+                    continue
+                self.report.warn(f"`{word}` is read as `{word[:-1]} -`", group.where(index))
+                waiting.append((index, word[:-1]))
+                word = "-"
             self.needed.setdefault(":typing", group.at)
             if word == "-":
                 types = self._types_at(group, next(indices, len(group)), new_types)
@@ -92,6 +92,10 @@ class Vocabulary:
             waiting.clear()
         for place, name in waiting:
             yield place, name, UNTYPED
+
+    def _is_type_at(self, group: Group, index: int) -> bool:
+        item = group[index] if index < len(group) else ""
+        return isinstance(item, str) and (item in self.types or item == ROOT_TYPE)
 
     def _types_at(self, group: Group, index: int, new_types: bool) -> Types:
         if index == len(group):
