@@ -70,6 +70,7 @@ DOMAIN_ERRORS = [
     ("@Dear reader\n" + domain(), "expected `(define (domain NAME) ...)`, found `Dear`"),
     (domain() + "@done", "expected nothing after"),
     (domain().replace("(domain", "@(domian"), "expected `(domain NAME)` or `(problem NAME)`"),
+    (domain().replace("(domain house", "@(domain hou?se"), "expected `(domain NAME)`"),
     ("@; nothing\n", "nothing here"),
 ]
 PROBLEM_ERRORS = [

@@ -89,9 +89,8 @@ def outline(reader: Reader, report: Report) -> list[Define]:
 
 def _define(reader: Reader, opening: re.Match[str], end: int, report: Report) -> Define:
     header = _HEADER.match(reader.text, opening.end(), end)
-    if header is None or not header[2].split():
+    if header is None or not WORD.fullmatch(name := "-".join(header[2].split())):
         raise Fault("expected `(domain NAME)` or `(problem NAME)` after `define`", reader.at(opening.end()))
-    name = "-".join(WORD.findall(header[2]))
     if name != header[2].strip():
         report.warn(f"a name is one word, so this is read as `{name}`", reader.at(header.start(2)))
     at = reader.at(opening.start())
