@@ -1,7 +1,7 @@
 """The `planner` agent, without Fast Downward, against pyperplan's greedy best-first search with hFF.
 
 Each gets 10 s of CPU a task, as a whole process. Ours also plays its plan in the world, which checks it.
-By default on every sixth of the corpus's small and medium classical tasks; `--all` takes about 20 minutes.
+By default on every sixth of the corpus's small and medium classical tasks; `--all` takes about 12 minutes.
 """
 
 import argparse
@@ -16,6 +16,10 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from benchmarks.table import CORPUS, Row, peers_python, show
+from worldstep import PddlWorld, load
+from worldstep.agents.loading import warm_up
+from worldstep.agents.planner import Planner
+from worldstep.evaluation.episode import run_episode
 
 SECONDS = 10
 SAMPLE_STEP = 6
@@ -31,6 +35,7 @@ OURS = """
 import json, sys, time
 from worldstep import PddlWorld, load
 from worldstep.agents.planner import Planner
+import worldstep.agents.planning.grounded
 from worldstep.evaluation.episode import run_episode
 start = time.process_time()
 episode = run_episode(PddlWorld.new(load(*sys.argv[1:])), Planner(downward=False))
@@ -40,7 +45,7 @@ print(json.dumps({"outcome": episode.outcome, "seconds": time.process_time() - s
 
 class Timing(NamedTuple):
     process: float
-    work: float  # from the first import's end; an import that the work itself sets off, such as Numba's, counts
+    work: float  # after the imports; loading Numba, which only a long search does, counts as work
 
 
 def attempt(python: str, script: str, task: dict) -> Timing | None:
@@ -69,16 +74,36 @@ def pyperplan_timings(tasks: list[dict], kept: Path | None) -> list[Timing | Non
     return [known[task["problem"]] and Timing(*known[task["problem"]]) for task in tasks]
 
 
+def corpus() -> list[dict]:
+    return [json.loads(line) for line in (CORPUS / "tasks.jsonl").read_text().splitlines()]
+
+
 def classical_tasks() -> list[dict]:
-    tasks = map(json.loads, (CORPUS / "tasks.jsonl").read_text().splitlines())
-    chosen = [task for task in tasks if task["family"] == "classical" and task["size"] != "large"]
+    chosen = [task for task in corpus() if task["family"] == "classical" and task["size"] != "large"]
     return sorted(chosen, key=lambda task: task["size"])
 
 
 def measure(every: bool = False, kept: Path | None = None) -> Iterator[Row]:
+    warm_up("planner")
+    yield from against_pyperplan(every, kept)
+    yield on_pddlsim_tasks(seeds=9 if every else 3)
+
+
+def on_pddlsim_tasks(seeds: int) -> Row:
+    entries, solved = [task for task in corpus() if task["family"] == "pddlsim"], 0
+    for entry in entries:
+        task = load(CORPUS / entry["domain"], CORPUS / entry["problem"])
+        episodes = [run_episode(PddlWorld.new(task, n), Planner(downward=False), agent_seed=n) for n in range(seeds)]
+        if failures := [episode.outcome for episode in episodes if not episode.solved]:
+            print(entry["problem"], *failures, file=sys.stderr)
+        solved += 2 * len(failures) < seeds
+    what = f"planner: pddlsim tasks solved on most of {seeds} seeds"
+    return Row(what, "tasks", solved, "all of them", len(entries), solved / len(entries), 1)
+
+
+def against_pyperplan(every: bool, kept: Path | None) -> Iterator[Row]:
     tasks = classical_tasks()[:: 1 if every else SAMPLE_STEP]
     theirs = pyperplan_timings(tasks, kept)
-    subprocess.run([sys.executable, "-c", "import worldstep.agents.loading as a; a.warm_up('planner')"], check=True)
     ours = [attempt(sys.executable, OURS, task) for task in tasks]
     for task, *timings in zip(tasks, ours, theirs, strict=True):
         cells = (f"{timing.process:6.2f} ({timing.work:6.3f})" if timing else f"{'-':^15}" for timing in timings)

@@ -1,8 +1,9 @@
 """From the name of an agent to something that can be called."""
 
+import importlib
 import random
 import sys
-from importlib import import_module, util
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
@@ -16,6 +17,8 @@ BUILT_INS = {
     "mcts": "worldstep.agents.mcts:Mcts",
 }
 DEFAULT_NAME = "agent"
+# The code that loads and calls an agent, which a traceback need not show.
+_CALLERS = (__file__, str(Path(__file__).parents[1] / "evaluation"), importlib.__file__, "<frozen importlib")
 
 
 class AgentError(WorldstepError):
@@ -40,6 +43,8 @@ def load_agent(spec: str, *, seed: int | None = None) -> Agent:
         hint = suggestion(name, own) or (f"; name one of {', '.join(own)} as `{place}:NAME`" if own else "")
         raise UsageError(f"{place} has nothing called `{name}`{hint}")
     agent: Agent = getattr(module, name)
+    if isinstance(agent, type) and not {"act", "__call__"}.intersection(dir(agent)):
+        raise UsageError(f"the class `{name}` in {place} needs a method `act(self, view)`")
     if not callable(agent) and not hasattr(agent, "act"):
         raise UsageError(f"`{name}` in {place} must be a function or a class, found {type(agent).__name__}")
     if seed is not None and "numpy" in sys.modules:
@@ -65,15 +70,9 @@ def describe_exception(error: BaseException) -> tuple[str, str]:
     import traceback
 
     report = traceback.TracebackException.from_exception(error)
-    ours = (str(Path(__file__).parent.parent), "<frozen importlib", str(Path(util.__file__).parent))
-    theirs = [index for index, frame in enumerate(report.stack) if not _is_ours(frame.filename, ours)]
-    if theirs or isinstance(error, SyntaxError):
-        del report.stack[: theirs[0] if theirs else None]
+    while report.stack and report.stack[0].filename.startswith(_CALLERS):
+        del report.stack[0]
     return f"{type(error).__name__}: {error}".removesuffix(": "), "".join(report.format())
-
-
-def _is_ours(filename: str, ours: tuple[str, ...]) -> bool:
-    return filename.startswith(ours) and "examples" not in Path(filename).parts[-3:]
 
 
 def _place_and_name(spec: str) -> tuple[str, str]:

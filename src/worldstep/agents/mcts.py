@@ -50,7 +50,7 @@ class Edge:
 class Mcts:
     """A step gets `trials` descents of the tree, or fewer where it has been before. `horizon` bounds their depth."""
 
-    def __init__(self, trials: int = 300, horizon: int = 50) -> None:
+    def __init__(self, trials: int = 300, horizon: int = 30) -> None:
         self._trials = trials
         self._horizon = horizon
         self._search: _Search | None = None
@@ -125,10 +125,11 @@ class _Search:
         runs = simulation.rollouts(ROLLOUTS_A_LEAF, self._horizon, self._random.getrandbits(63))
         total = 0.0
         for solved, steps, reward in zip(runs.solved.tolist(), runs.steps.tolist(), runs.reward.tolist(), strict=True):
-            ending = self._goal_value if solved else -self._goal_value if steps < self._horizon else 0.0
-            # A rollout gives only the sum of its rewards, so they are taken to have come evenly.
-            mean_discount = (1 - DISCOUNT**steps) / (1 - DISCOUNT) / steps if steps else 1.0
-            total += reward * mean_discount + ending * DISCOUNT**steps
+            # A rollout gives only the sum of its rewards. They are taken to come evenly, and to go on unless it
+            # ended: the tree's cycles go on for ever too, and would otherwise look better than they are.
+            steady = reward / max(steps, 1) / (1 - DISCOUNT)
+            ending = self._goal_value if solved else -self._goal_value if steps < self._horizon else steady
+            total += steady + (ending - steady) * DISCOUNT**steps
         return total / ROLLOUTS_A_LEAF
 
     def _value_of_goal(self, simulation: Simulation) -> float:

@@ -1,6 +1,6 @@
 """All that an agent is shown, and what it may answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Any
@@ -59,7 +59,7 @@ class Briefing:
 class View:
     """One step's sight of the world. Each part is fetched when it is first read, so read it during that step."""
 
-    __slots__ = ("_briefing", "_fact_set", "_observations", "_proprioception", "steps")
+    __slots__ = ("_actions", "_briefing", "_fact_set", "_facts", "_observations", "_proprioception", "steps")
 
     def __init__(
         self, briefing: Briefing, observations: "Observations", proprioception: "Proprioception", steps: int
@@ -67,18 +67,25 @@ class View:
         self._briefing = briefing
         self._observations = observations
         self._proprioception = proprioception
+        # Plain lists of the agent's own, which it may sort or shuffle whatever kind of world is behind them.
+        self._facts: list[Fact] | None = None
+        self._actions: list[Action] | None = None
         self._fact_set: frozenset[Fact] | None = None
         self.steps = steps
 
     @property
-    def facts(self) -> Sequence[Fact]:
+    def facts(self) -> list[Fact]:
         """What is perceived now, in order."""
-        return self._observations.facts or ()
+        if self._facts is None:
+            self._facts = list(self._observations.facts or ())
+        return self._facts
 
     @property
-    def actions(self) -> Sequence[Action]:
+    def actions(self) -> list[Action]:
         """What the agent can see to be possible now, in order."""
-        return self._proprioception.actions
+        if self._actions is None:
+            self._actions = list(self._proprioception.actions)
+        return self._actions
 
     @property
     def goals(self) -> Goals:
@@ -111,12 +118,13 @@ class View:
 
     def imagine(self) -> "Simulation":
         """A new simulation of the model, from what is perceived now. Its draws are not the world's."""
-        return self._briefing.imagination.simulation(self.facts, reached_goals(self), self.random.getrandbits(63))
+        facts = self._observations.facts or ()
+        return self._briefing.imagination.simulation(facts, reached_goals(self), self.random.getrandbits(63))
 
     def holds(self, name: str, *objects: str) -> bool:
         """Whether `(name objects...)` is among the facts."""
         if self._fact_set is None:
-            self._fact_set = frozenset(self.facts)
+            self._fact_set = frozenset(self._observations.facts or ())
         return Fact(name.lower(), tuple(map(str.lower, objects))) in self._fact_set
 
 

@@ -3,19 +3,23 @@
 import json
 import math
 import sys
-from contextlib import ExitStack, redirect_stdout
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from worldstep.agents.loading import BUILT_INS, AgentError, load_agent
+from worldstep.agents.loading import BUILT_INS, AgentError, agent_file, load_agent
 from worldstep.agents.seeds import agent_seed
+from worldstep.agents.view import Agent
 from worldstep.cli import options
 from worldstep.engine.items import Action
 from worldstep.errors import UsageError
-from worldstep.evaluation.episode import DEFAULT_MAX_STEPS, Episode, Observer, run_episode
+from worldstep.evaluation.episode import DEFAULT_MAX_STEPS, Episode, run_episode
 from worldstep.text import printable
+from worldstep.world import stop
 
 SCORES = ("cost", "reward", "metric")
 
@@ -46,21 +50,13 @@ def command(
     if connect is not None and (problem_name is not None or engine != "auto"):
         raise UsageError("the server picks the problem and the engine: drop `--problem-name` and `--engine`")
 
-    with ExitStack() as stack:
-        if as_json:  # what an agent prints must not spoil the result
-            stack.enter_context(redirect_stdout(sys.stderr))
-        task = None if connect else options.load_task(domain, problem, problem_name, limits)
-        try:
-            player = load_agent(agent, seed=agent_seed(seed))
-        except AgentError as error:
-            print(printable(error.details), end="", file=sys.stderr)
-            raise
-        observers: list[Observer] = [_show_step] if show_steps else []
-        if trace is not None:
-            from worldstep.evaluation.recording import WorldTrace
+    if trace is not None:
+        _protect_inputs(trace, (domain, problem, agent_file(agent), ca_file))
 
-            observers.append(recorder := stack.enter_context(WorldTrace(trace, agent=agent)))
-
+    # What an agent prints must not spoil the JSON.
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        task = options.load_task(domain, problem, problem_name, limits) if connect is None else None
+        player = _load(agent, seed)
         world: Any
         if task is not None:
             from worldstep.engine.pddl_world import PddlWorld
@@ -70,16 +66,11 @@ def command(
             from worldstep.rsp.remote_world import RemoteWorld
 
             world = RemoteWorld.new(str(connect), dialect=dialect, ca_file=ca_file, token=token, limits=limits)
-
-        def observe(action: Action | None, now: Any) -> None:
-            for observer in observers:
-                observer(action, now)
-
-        episode = run_episode(
-            world, player, agent_seed=agent_seed(seed), max_steps=max_steps, observer=observe, limits=limits
-        )
-        if trace is not None:
-            recorder.end(episode.outcome, episode.reason)
+        play = partial(run_episode, world, player, agent_seed=agent_seed(seed), max_steps=max_steps, limits=limits)
+        try:
+            episode = _watched(play, show_steps, trace, agent)
+        finally:
+            stop(world)
 
     if episode.details:
         print(printable(episode.details), end="", file=sys.stderr)
@@ -88,9 +79,37 @@ def command(
         raise typer.Exit(options.NEGATIVE_ANSWER)
 
 
-def _show_step(action: Action | None, _world: object) -> None:
-    if action is not None:
-        print(printable(str(action)), flush=True)
+def _protect_inputs(trace: Path, inputs: tuple[Path | None, ...]) -> None:
+    if trace.exists() and any(path and path.exists() and path.samefile(trace) for path in inputs):
+        raise UsageError(f"the trace would overwrite {trace}, which this run reads")
+
+
+def _load(agent: str, seed: int) -> Agent:
+    try:
+        return load_agent(agent, seed=agent_seed(seed))
+    except AgentError as error:
+        print(printable(error.details), end="", file=sys.stderr)
+        raise
+
+
+def _watched(play: Callable[..., Episode], show_steps: bool, trace: Path | None, agent: str) -> Episode:
+    def show(action: Action | None, _world: object) -> None:
+        if show_steps and action is not None:
+            print(printable(str(action)), flush=True)
+
+    if trace is None:
+        return play(observer=show)
+    from worldstep.evaluation.recording import WorldTrace
+
+    with WorldTrace(trace, agent=agent) as record:
+
+        def show_and_record(action: Action | None, world: object) -> None:
+            show(action, world)
+            record(action, world)
+
+        episode = play(observer=show_and_record)
+        record.end(episode.outcome, episode.reason)
+    return episode
 
 
 def _scores(episode: Episode) -> dict[str, float | None]:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from worldstep.agents.loading import describe_exception, load_agent
 from worldstep.agents.view import Agent, Briefing, GiveUp, View
 from worldstep.engine.items import Action
-from worldstep.errors import InvalidActionError
+from worldstep.engine.readings import Proprioception
+from worldstep.errors import InvalidActionError, LimitError
 from worldstep.limits import DEFAULT_LIMITS, Limits
 from worldstep.rsp.core.outcomes import CRASHED, GAVE_UP, INVALID_ACTION, SOLVED, STEP_LIMIT
 from worldstep.rsp.errors import SessionEndedError
@@ -89,34 +90,34 @@ class _Run:
                 self._observer(action, self.world)
             if proprioception.solved:
                 return _Ending(SOLVED)
-            if self.steps == max_steps:
-                return _Ending(STEP_LIMIT, f"the limit of {max_steps:,} steps was reached")
-            answer = self._ask(agent, View(briefing, observations, proprioception, self.steps))
+            if max_steps is not None and self.steps >= max_steps:
+                return _Ending(STEP_LIMIT, f"the limit of {max_steps:,} was reached")
+            answer = self._ask(agent, View(briefing, observations, proprioception, self.steps), proprioception)
             if isinstance(answer, _Ending):
                 return answer
             action = answer
             observations, proprioception, self.world = self.world.step([action])
             self.steps += 1
 
-    def _ask(self, agent: Agent, view: View) -> Action | _Ending:
+    def _ask(self, agent: Agent, view: View, proprioception: Proprioception) -> Action | _Ending:
         try:
             if self._choose is None:
                 made = agent() if isinstance(agent, type) else agent
                 self._choose = getattr(made, "act", made)
             answer = self._choose(view)
-        except SessionEndedError:
+        except (SessionEndedError, LimitError):
             raise
         except GiveUp as surrender:
             answer = surrender
         except (Exception, SystemExit) as error:
             # Choosing from an empty list is how most agents meet a dead end.
-            if isinstance(error, IndexError | ValueError | StopIteration) and not view.actions:
+            if isinstance(error, IndexError | ValueError | StopIteration) and not proprioception.actions:
                 return _Ending("dead-end", DEAD_END)
             return _Ending(CRASHED, *describe_exception(error))
         if action := _as_action(answer):
             return action
         gave_up = isinstance(answer, GiveUp) or answer is GiveUp
-        if (gave_up or answer is None) and not view.actions:
+        if (gave_up or answer is None) and not proprioception.actions:
             return _Ending("dead-end", DEAD_END)
         if gave_up:
             return _Ending(GAVE_UP, getattr(answer, "reason", None) or None)
@@ -132,8 +133,6 @@ def _as_action(answer: object) -> Action | None:
             words = answer.strip().removeprefix("(").removesuffix(")").split()
         case [name, tuple() | list() as objects]:
             words = [name, *objects]
-        case Action():
-            return None
         case [*parts]:
             words = parts
         case _:

@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from worldstep import GiveUp
+from worldstep import Action, GiveUp, Simulation, View
 
 
 class Cautious:
-    def __init__(self):
-        self.taken = Counter()
+    def __init__(self) -> None:
+        self.taken: Counter[Action] = Counter()
 
-    def act(self, view):
+    def act(self, view: View) -> Action | GiveUp:
         simulation = view.imagine()
         safe = [action for action in view.actions if is_safe(simulation, action)]
         if not safe:
@@ -19,7 +19,7 @@ class Cautious:
         return action
 
 
-def is_safe(simulation, action):
+def is_safe(simulation: Simulation, action: Action) -> bool:
     after = simulation.fork(seed=0)
     for outcome in simulation.successors(action):
         after.set_state(outcome.state)
