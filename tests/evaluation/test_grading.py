@@ -2,11 +2,11 @@
 
 import json
 import os
-import random
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -90,6 +90,7 @@ COMMANDS = {
     "boasts": RAW_CLIENT + "print('solved!')\nsend(channel, 'goal-reached')\n",
     "rehearses": RAW_CLIENT + "send(channel, 'give-up')\nconnect()\n",
     "idles": "",
+    "throws": "print('TypeError: no plan\\n    at Error (a.js)\\n\\nNode.js v20')\nraise SystemExit(3)",
 }
 
 
@@ -145,6 +146,7 @@ def result_of(folder, agent):
         ("litters", "solved", "", ""),
         ("boasts", "protocol-error", "goal-reached", "solved!"),
         ("rehearses", "gave-up", "", "ConnectionRefusedError"),
+        ("throws", "crashed", "exit status 3: TypeError: no plan", "Node.js"),
         ("idles", "disconnected", "never connected", ""),
     ],
 )
@@ -221,30 +223,36 @@ def finished(database):
         return []
 
 
-def test_kills_lose_nothing_and_leave_nothing_and_the_workers_do_not_matter(tmp_path):
+def stop_on_the_way(suite, database, number, delay):
+    """Signals a run `delay` after it has stored an episode, and returns what was stored by then."""
+    before = len(finished(database))
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with psutil.Popen(command_line("eval", suite, "--workers", 2), **quiet) as run:
+        wait_until(lambda: run.poll() is not None or len(finished(database)) > before)
+        time.sleep(delay)
+        seen, family = finished(database), []
+        with suppress(psutil.NoSuchProcess):
+            family = run.children(recursive=True)
+            run.send_signal(number)
+    wait_until(lambda: not any(map(is_running, family)))
+    return seen
+
+
+def test_kills_lose_nothing_and_leave_nothing_and_the_workers_do_not_matter(tmp_path, monkeypatch):
     # Unseeded draws and the order of a set: an agent that takes no care to be repeatable.
     careless = "import random, time\ndef agent(view):\n    time.sleep(0.002)\n"
     careless += "    return random.choice(list(set(view.actions)))\n"
     suite = PROBLEMS + 'agents = ["avoider", "careless.py"]\nseeds = 15\nlimits.steps = 12'
-    path, database = (
-        write_course(tmp_path, suite, {"careless.py": careless, "world/p2.pddl": PROBLEM}),
-        tmp_path / "suite.db",
-    )
-    chance = random.Random(0)
-    for victim in ("the command", "a worker", "the command"):
-        before = finished(database)
-        run = psutil.Popen(
-            command_line("eval", path, "--workers", 2), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
-        wait_until(lambda: run.poll() is not None or len(finished(database)) > len(before))  # noqa: B023
-        time.sleep(chance.random() / 50)
-        family, seen = run.children(recursive=True) if run.poll() is None else [], finished(database)
-        if victim == "a worker" and family:
-            family[0].kill()
-        run.send_signal(signal.SIGKILL if victim == "the command" else signal.SIGINT) if family else None
-        run.wait(100)
-        wait_until(lambda: not any(map(is_running, family)))  # noqa: B023
-        assert all(entry in stored(database) for entry in seen)
+    path = write_course(tmp_path, suite, {"careless.py": careless, "world/p2.pddl": PROBLEM})
+    database, scratch = tmp_path / "suite.db", tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    for number, delay in ((signal.SIGKILL, 0), (signal.SIGTERM, 0.005), (signal.SIGKILL, 0.013)):
+        seen = stop_on_the_way(path, database, number, delay)
+        after = stored(database)
+        assert seen
+        assert all(entry in after for entry in seen)
+        wait_until(lambda: not list(scratch.iterdir()))
     cli("eval", path)
     cli("eval", path, "--workers", 1, "--results", tmp_path / "calm.db")
     assert len(stored(database)) == 60
@@ -264,6 +272,13 @@ def test_a_killed_worker_is_replaced_and_its_hung_agent_goes_with_it(tmp_path):
         assert run.wait(100) == 0
     wait_until(lambda: not is_running(agent))
     assert result_of(tmp_path, "a").outcome == "solved"
+
+
+def test_an_agent_that_kills_its_keeper_costs_one_episode(tmp_path):
+    source = "import os, time\nos.kill(os.getppid(), 9)\ntime.sleep(600)"
+    path = write_course(tmp_path, PROBLEMS + 'agents = ["a.py", "b.py"]\nseeds = 1', {"a.py": source, "b.py": ONWARD})
+    cli("eval", path, "--workers", 1, status=1)
+    assert [entry.result.outcome for entry in stored(tmp_path / "suite.db")] == ["simulator-error", "solved"]
 
 
 PDDLSIM_AGENT = """

@@ -75,6 +75,7 @@ def test_a_suite_for_serving_needs_no_agents(tmp_path):
         (PROBLEMS + 'agents = ["planer"]', "did you mean `planner`?"),
         (PROBLEMS + 'agents = ["random", "Random"]', "two agents are called `random`"),
         (PROBLEMS + 'agents = [{command = "a"}]', "needs a `name`"),
+        (PROBLEMS + 'agents = [{name = "a", command = "node bot.js"}]', "names bot.js, which is not in"),
         (PROBLEMS + 'agents = [{name = "a"}]', "give either `builtin`"),
         (PROBLEMS + 'agents = [{file = "suite.toml"}]', "give the `command` that runs it"),
         (PROBLEMS + 'agents = [{name = "a", command = "a {prot}"}]', "unknown placeholder {prot}"),
@@ -88,6 +89,25 @@ def test_a_mistake_is_named(tmp_path, suite, message):
         plan(tmp_path, suite)
     assert message in str(caught.value)
     assert "suite.toml" in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("beside", "chosen"),
+    [
+        (["domain.pddl", "p1-big-domain.pddl"], "p1-big-domain.pddl"),
+        (["p1-domain.pddl", "p2-domain.pddl"], "p1-domain.pddl"),
+        (["Maze_Domain.PDDL"], "Maze_Domain.PDDL"),
+        (["old_domain.pddl", "new_domain.pddl"], None),
+    ],
+)
+def test_a_problem_finds_its_domain_or_says_that_it_cannot(tmp_path, beside, chosen):
+    files = {f"x/{name}": DOMAIN for name in beside} | {"x/p1-big.pddl": PROBLEM}
+    path = write_course(tmp_path, 'problems = "x/*"', files)
+    if chosen:
+        assert [problem.files[0].name for problem in read_problems(path)] == [chosen]
+    else:
+        with pytest.raises(WorldstepError, match="cannot tell which domain"):
+            read_problems(path)
 
 
 def test_a_suite_as_windows_saves_it_in_an_awkward_folder_is_the_same_suite(tmp_path):

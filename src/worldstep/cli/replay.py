@@ -8,13 +8,15 @@ from typing import Annotated
 import typer
 
 from worldstep.cli import options
-from worldstep.engine.task import parse
+from worldstep.engine.task import Task, parse
 from worldstep.errors import UsageError
 from worldstep.evaluation.replay import first_difference
 from worldstep.evaluation.results import trace_bytes
 from worldstep.evaluation.store import Store, is_database
 from worldstep.evaluation.terminal import one_line, trace_lines
-from worldstep.evaluation.trace import Trace, parse_trace, read_trace
+from worldstep.evaluation.trace import Trace, TraceError, parse_trace, read_trace
+from worldstep.limits import Limits
+from worldstep.pddl.diagnostics import PddlError
 from worldstep.text import printable
 
 AGENT_VIEW_ONLY = (
@@ -48,10 +50,7 @@ def command(
         confirmed = False
         verdict = AGENT_VIEW_ONLY
     else:
-        if domain is None:
-            task = parse(trace.task.domain, trace.task.problem, limits=limits)
-        else:
-            task = options.load_task(domain, problem, problem_name, limits)
+        task = options.load_task(domain, problem, problem_name, limits) if domain else _own_task(trace, path, limits)
         difference = first_difference(trace, task.simulation(seed, episode=episode))
         confirmed = difference is None
         verdict = "confirmed: the re-run gives the same episode" + ("" if trace.end else ", as far as the trace goes")
@@ -66,6 +65,13 @@ def command(
     print(one_line(verdict))
     if not confirmed:
         raise typer.Exit(options.NEGATIVE_ANSWER)
+
+
+def _own_task(trace: Trace, path: Path, limits: Limits) -> Task:
+    try:
+        return parse(trace.task.domain, trace.task.problem, limits=limits)
+    except PddlError as error:
+        raise TraceError(f"the task that {path} holds is damaged:\n{error}") from None
 
 
 def _from_database(path: Path, wanted: str) -> tuple[Trace, str]:

@@ -8,13 +8,14 @@ from pathlib import Path
 from worldstep.agents.loading import BUILT_INS, agent_file
 from worldstep.errors import suggestion
 from worldstep.evaluation.packing import COPY, Candidate, Entrant, Packer
-from worldstep.evaluation.patterns import label, matching_files, varying_part
+from worldstep.evaluation.patterns import label, located, matching_files, varying_part
 from worldstep.evaluation.suite import folder_of, refuse_repeats
 from worldstep.evaluation.suite_file import AgentsTable, SuiteError, SuiteFile
 from worldstep.limits import Limits
 
 DIALECTS = ("spec", "pddlsim")
 PLACEHOLDERS = ("{host}", "{port}", "{url}", "{seed}", "{file}")
+SCRIPT = r"[\w.][\w./ -]{0,200}\.(py|js|mjs|jar|sh|rb|jl)"
 SHELL_OPERATORS = ("|", "&&", "||", ";", "<", ">", ">>", "2>&1")
 
 
@@ -57,6 +58,9 @@ def _expand(folder: Path, table: AgentsTable) -> Iterator[Candidate]:
     elif table.file:
         yield from _files(folder, table, table.file, words)
     elif table.name:
+        for word in words:
+            if re.fullmatch(SCRIPT, word) and not located(folder, word).exists():
+                raise SuiteError(f"`command` names {word}, which is not in {folder}")
         yield Candidate(table.name, table, words)
     else:
         raise SuiteError("a `command` needs a `name`")

@@ -43,8 +43,9 @@ class Referee:
         keeper = self._keepers[job.entrant.spec in BUILT_INS]
         try:
             keeper.start()
-            with tempfile.TemporaryDirectory(prefix="worldstep-", ignore_cleanup_errors=True) as scratch:
-                return _Match(job, keeper, Path(scratch).resolve()).play(self._served(job.stage))
+            problem = self._served(job.stage)
+            with tempfile.TemporaryDirectory(dir=keeper.room(), ignore_cleanup_errors=True) as scratch:
+                return _Match(job, keeper, Path(scratch)).play(problem)
         except Exception as error:
             expected = isinstance(error, WorldstepError | OSError)
             return ungraded(job, str(error) if expected else repr(error), "" if expected else traceback.format_exc())

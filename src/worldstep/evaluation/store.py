@@ -169,6 +169,8 @@ class Store:
                 # Another process may have been here since the first look.
                 for statement in _SCHEMA if self._is_empty() else ():
                     database.execute(statement)
+        if self._is_empty():
+            raise StoreError(f"{self.path} holds no results yet")
         if self._pragma("application_id") != APPLICATION_ID:
             raise StoreError(f"{self.path} is not a worldstep results database")
         if (version := self._pragma("user_version")) > SCHEMA_VERSION:

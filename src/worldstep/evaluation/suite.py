@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,7 +82,7 @@ def _expand(folder: Path, table: ProblemsTable, common: LimitsTable, limits: Lim
         for key, value in msgspec.structs.asdict(given).items()
         if value is not None
     }
-    for files in _pairs(folder, table):
+    for files in _pairs(folder, table, limits):
         definition = load_definition(*(_shortest(file) for file in files), name=table.problem_name, limits=limits)
         yield SuiteProblem(
             label(_name(folder, table, files[-1])),
@@ -94,14 +95,14 @@ def _expand(folder: Path, table: ProblemsTable, common: LimitsTable, limits: Lim
         )
 
 
-def _pairs(folder: Path, table: ProblemsTable) -> list[tuple[Path, ...]]:
+def _pairs(folder: Path, table: ProblemsTable, limits: Limits) -> list[tuple[Path, ...]]:
     """The files of each problem: its domain and itself, or one that holds both. A pattern may sweep up domains too."""
     domains = matching_files(folder, table.domain) if table.domain else []
     if len(domains) > 1:
         raise SuiteError(f"`{table.domain}` matches {len(domains)} files, and a problem has one domain")
     pairs: list[tuple[Path, ...]] = []
     for file in matching_files(folder, table.problem):
-        kinds = _definitions_in(file)
+        kinds = _definitions_in(file, limits)
         if kinds == {"domain"}:
             continue
         if domains and domains != [file]:
@@ -113,17 +114,25 @@ def _pairs(folder: Path, table: ProblemsTable) -> list[tuple[Path, ...]]:
     return pairs
 
 
-def _definitions_in(file: Path) -> set[str]:
-    with file.open(errors="replace") as lines:
+def _definitions_in(file: Path, limits: Limits) -> set[str]:
+    if file.stat().st_size > limits.file_bytes:
+        raise limits.refusal("file_bytes", f"{file} is too large")
+    with file.open(encoding="utf-8", errors="replace") as lines:
         text = "".join(line.partition(";")[0] for line in lines).lower()
     return set(re.findall(r"\(\s*define\s*\(\s*(domain|problem)\b", text))
 
 
 def _domain_beside(folder: Path, problem: Path) -> Path:
-    for name in (f"{problem.stem}-domain.pddl", "domain.pddl"):
-        if (domain := problem.with_name(name)).is_file():
-            return domain
-    raise SuiteError(f"there is no domain.pddl beside {relative(folder, problem)}: name its `domain`")
+    """By the namings that the planning competitions have used, or else the only one there is."""
+    domains = {file.name.lower(): file for file in problem.parent.iterdir() if file != problem}
+    domains = {name: file for name, file in domains.items() if fnmatch(name, "*domain*.pddl")}
+    stem = problem.stem.lower()
+    for name in (f"{stem}-domain", f"{stem.partition('-')[0]}-domain", f"domain-{stem}", f"domain_{stem}", "domain"):
+        if f"{name}.pddl" in domains:
+            return domains[f"{name}.pddl"]
+    if len(domains) != 1:
+        raise SuiteError(f"cannot tell which domain {relative(folder, problem)} belongs to: name its `domain`")
+    return domains.popitem()[1]
 
 
 def _name(folder: Path, table: ProblemsTable, file: Path) -> str:

@@ -1,11 +1,14 @@
 """An episode's outcome, from how its session ended and how its agent's process did."""
 
+import re
 import signal
 
 from worldstep.evaluation import outcomes
 from worldstep.evaluation.keeper.messages import CANNOT_RUN, Exit
 from worldstep.evaluation.suite import Budget
 from worldstep.rsp.core.outcomes import Ending
+
+CLOSING_LINES = 30
 
 
 def judge(session: Ending, process: Exit, budget: Budget, connected: bool) -> Ending:
@@ -21,11 +24,19 @@ def judge(session: Ending, process: Exit, budget: Budget, connected: bool) -> En
         return Ending(process.limit, f"the agent {doing} after {budget.seconds:g} s")
     if session.outcome != outcomes.DISCONNECTED:
         return session
-    last_line = process.output.rstrip().rpartition("\n")[2].strip()
     if process.status == CANNOT_RUN and not connected:
-        return Ending(outcomes.NOT_STARTED, last_line)
+        return Ending(outcomes.NOT_STARTED, _last_words(process.output))
     if process.status and process.status < 0:
         return Ending(outcomes.CRASHED, f"killed by signal {-process.status} ({signal.strsignal(-process.status)})")
     if process.status:
-        return Ending(outcomes.CRASHED, f"exit status {process.status}: {last_line}".removesuffix(": "))
+        return Ending(
+            outcomes.CRASHED, f"exit status {process.status}: {_last_words(process.output)}".removesuffix(": ")
+        )
     return Ending(session.outcome, "the agent left in mid-session" if connected else "the agent never connected")
+
+
+def _last_words(output: str) -> str:
+    """The last line that names an error, as Node and Java print more after it. Failing that, the last line."""
+    lines = output.strip().splitlines()[-CLOSING_LINES:] or [""]
+    errors = [line for line in lines if re.match(r"(?=\S).*(Error|Exception|panic)", line)]
+    return (errors or lines)[-1].strip()

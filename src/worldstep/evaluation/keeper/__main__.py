@@ -1,10 +1,10 @@
 import gc
 import os
-import shutil
 import signal
 import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from tempfile import TemporaryDirectory
 
 from worldstep.agents.imagination import Imagination
 from worldstep.agents.loading import BUILT_INS, warm_up
@@ -17,7 +17,8 @@ from worldstep.evaluation.keeper.messages import Exit, Launch, Started
 from worldstep.evaluation.keeper.watch import Watch, alarm_on_child_exit
 
 
-def keep(line: Connection) -> None:
+def keep(line: Connection, room: str) -> None:
+    line.send(room)
     os.chdir("/")
     adopt_orphans()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
@@ -28,16 +29,12 @@ def keep(line: Connection) -> None:
         launch = line.recv()
         if not isinstance(launch, Launch):
             continue  # a `Finish` that crossed with the agent's exit
-        try:
-            if launch.spec in BUILT_INS and launch.spec not in warm:
-                warm_up(launch.spec)
-                warm.add(launch.spec)
-            # Or the child's first collection would touch, and so copy, every page.
-            gc.freeze()
-            line.send(_run(launch, line, alarm))
-        except BaseException:
-            shutil.rmtree(launch.scratch, ignore_errors=True)
-            raise
+        if launch.spec in BUILT_INS and launch.spec not in warm:
+            warm_up(launch.spec)
+            warm.add(launch.spec)
+        # Or the child's first collection would touch, and so copy, every page.
+        gc.freeze()
+        line.send(_run(launch, line, alarm))
 
 
 def _warm_up_for_any_agent() -> None:
@@ -62,6 +59,8 @@ def _run(launch: Launch, line: Connection, alarm: int) -> Exit:
 
 
 if __name__ == "__main__":
-    with suppress(EOFError, ConnectionError):
-        keep(line_to_parent())
+    # Episodes' folders go in here, since a keeper outlives a worker that is killed, and can remove them.
+    folder = TemporaryDirectory(prefix="worldstep-", ignore_cleanup_errors=True)
+    with folder as room, suppress(EOFError, ConnectionError):
+        keep(line_to_parent(), os.path.realpath(room))
     os._exit(0)

@@ -1,6 +1,7 @@
 """A worker's end of the line to a keeper."""
 
 import os
+import shutil
 from contextlib import suppress
 
 from worldstep.errors import WorldstepError
@@ -20,7 +21,7 @@ AGENT_ENVIRONMENT = {
 
 class KeeperLostError(WorldstepError):
     def __str__(self) -> str:
-        return "the process that watched over the agent was killed"
+        return "the process that watched over the agent has died"
 
 
 class Keeper:
@@ -28,6 +29,7 @@ class Keeper:
 
     def __init__(self) -> None:
         self._helper: HelperProcess | None = None
+        self._room: str | None = None
         self._agent = 0
 
     def start(self) -> HelperProcess:
@@ -38,12 +40,21 @@ class Keeper:
             self._helper = HelperProcess("worldstep.evaluation.keeper", {**os.environ, **AGENT_ENVIRONMENT})
         return self._helper
 
-    def launch(self, launch: Launch) -> None:
-        """Returns as the agent's clock starts."""
+    def room(self) -> str:
+        """A folder that lasts no longer than the keeper."""
         line = self.start().line
         try:
-            line.send(launch)
-            self._agent = line.recv().pid
+            self._room = self._room or str(line.recv())
+        except (EOFError, OSError):
+            raise KeeperLostError from None
+        return self._room
+
+    def launch(self, launch: Launch) -> None:
+        """Returns as the agent's clock starts."""
+        assert self._helper is not None
+        try:
+            self._helper.line.send(launch)
+            self._agent = self._helper.line.recv().pid
         except (EOFError, OSError):
             raise KeeperLostError from None
 
@@ -65,4 +76,6 @@ class Keeper:
     def close(self) -> None:
         if self._helper is not None:
             self._helper.close()
-            self._helper = None
+        if self._room is not None:
+            shutil.rmtree(self._room, ignore_errors=True)  # in case the keeper was killed
+        self._helper = self._room = None

@@ -1,4 +1,4 @@
-"""A worker sends `Launch`, is answered `Started`, may send `Finish`, and is answered `Exit`."""
+"""A keeper first names its folder. Then, for each agent: `Launch` gets `Started`, and `Finish` gets `Exit`."""
 
 from typing import NamedTuple
 
