@@ -1,6 +1,5 @@
 """Which atoms and actions may ever occur: the lifted joins, run to a fixpoint where nothing is deleted."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, product
@@ -22,9 +21,10 @@ from worldstep.engine.core import (
     Term,
     Variable,
 )
+from worldstep.engine.ground.adaptive import AdaptiveFixpoint
 from worldstep.engine.ground.budget import Budget
 from worldstep.engine.interpreter import Interpreter, parameters_bound_to
-from worldstep.engine.lifted.fixpoint import Clause, Fixpoint
+from worldstep.engine.lifted.fixpoint import Clause
 from worldstep.engine.lifted.indexes import Store
 from worldstep.engine.lifted.joins import Joins
 from worldstep.engine.lifted.source import STATE, names_of
@@ -47,7 +47,7 @@ class Reachability:
         self._joins = Joins(self._wide, budget.spend)
         self._store = Store(self._joins.indexes)
         self._filled = 0
-        self.rows: defaultdict[int, list[Row]] = defaultdict(list)
+        self.rows = self._wide.rows
         self.actions: set[int] = set()
         budget.actions = self.actions
 
@@ -55,7 +55,9 @@ class Reachability:
             self._admit(predicate, {core.atom_keys.key(predicate, row): row for row in rows})
         clauses = self._without_ground_clauses(list(self._clauses()))
         budget.spend(WORK_PER_CLAUSE * len(clauses))
-        Fixpoint(self._joins, clauses).run(self._store, self._admit, self.actions, self._fill_new_indexes)
+        AdaptiveFixpoint(self._joins, clauses, budget, self._fill_new_indexes).run(
+            self._store, self._admit, self.actions
+        )
         budget.check()
         end = core.atom_keys.spans[-1].stop
         self.atoms = sorted(key for key in self._store.true if key < end)
@@ -153,7 +155,7 @@ class Reachability:
         self._budget.spend(WORK_PER_ATOM * len(atoms))
         rows = [row for key, row in atoms.items() if key not in self._store.true]
         self._store.true.update(atoms)
-        self.rows[predicate] += rows
+        self.rows[predicate].extend(rows)
         for index in self._joins.indexes.of_predicate.get(predicate, ()):
             self._store.fill(index, rows)
 
@@ -166,10 +168,14 @@ class Reachability:
 
 
 def _with_action_predicates(core: Core) -> Core:
-    """Adds a predicate for each schema, true of its reachable groundings. The old atoms keep their keys."""
+    """Adds a predicate for each schema, true of its reachable groundings. The old atoms keep their keys.
+
+    The rows of every predicate that is not static start empty, to be filled as atoms are reached.
+    """
     added = [
         Predicate(f" {index}", len(schema.parameters), "changing", ()) for index, schema in enumerate(core.schemas)
     ]
     predicates = (*core.predicates, *added)
     keys = Numbering([(str(index), each.arity) for index, each in enumerate(predicates)], len(core.objects))
-    return replace(core, predicates=predicates, atom_keys=keys, rows=(*core.rows, *([] for _ in added)))
+    rows = tuple(core.rows[index] if each.kind == "static" else [] for index, each in enumerate(predicates))
+    return replace(core, predicates=predicates, atom_keys=keys, rows=rows)

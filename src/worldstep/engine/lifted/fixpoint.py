@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
 from typing import NamedTuple
 
 from worldstep.engine.core import TRUE, And, Atom, Condition, Exists, Or, Row, Term, Variable
@@ -33,45 +32,45 @@ class Trigger(NamedTuple):
 
 
 class Fixpoint:
+    """Compiles every join at once, and so registers every index."""
+
     def __init__(self, joins: Joins, clauses: Sequence[Clause]) -> None:
         self._joins = joins
         growing = {head.predicate for clause in clauses for head in clause.heads}
-        self._openings: list[Callable[[], Generated]] = [cache(partial(self._opening, clause)) for clause in clauses]
-        self._triggers: defaultdict[int, list[Callable[[], Generated]]] = defaultdict(list)
+        self._openings = []
+        self._triggers: defaultdict[int, list[Generated]] = defaultdict(list)
         for clause in clauses:
-            for trigger in _triggers(clause.body, growing):
-                self._triggers[trigger.predicate].append(cache(partial(self._trigger, clause, trigger)))
+            opening, triggers = self._prepare(clause, list(_triggers(clause.body, growing)))
+            self._openings.append(opening)
+            for predicate, trigger in triggers:
+                self._triggers[predicate].append(trigger)
 
-    def compile(self) -> None:
-        """Compiles now what `run` would compile on the way, and so registers every index."""
-        for build in (*self._openings, *(build for builds in self._triggers.values() for build in builds)):
-            build()
-
-    def run(
-        self,
-        store: Store,
-        admit: Callable[[int, dict[int, Row]], object],
-        noted: set[int] | None = None,
-        before_each_join: Callable[[], object] = lambda: None,
-    ) -> None:
+    def run(self, store: Store, admit: Callable[[int, dict[int, Row]], object], noted: set[int] | None = None) -> None:
         """`admit` takes a predicate and new atoms of it, and must put them into the store."""
         pending: Pending = defaultdict(dict)
         state = store.true, store.lookup, store.numbers
-        for build in self._openings:
-            opening = build()
-            before_each_join()
-            opening(*state, pending, noted)
+        for opening in self._openings:
+            opening(*state, pending, noted, ())
         while pending:
             predicate = next(iter(pending))
-            if atoms := pending.pop(predicate):
-                admit(predicate, atoms)
-                for build in self._triggers.get(predicate, ()):
-                    trigger = build()
-                    before_each_join()
-                    trigger(*state, pending, noted, atoms.values())
+            atoms = pending.pop(predicate)
+            admit(predicate, atoms)
+            for trigger in self._triggers.get(predicate, ()):
+                trigger(*state, pending, noted, atoms.values())
 
-    def _opening(self, clause: Clause) -> Generated:
-        out = self._joins.module.function(f"{STATE}, pending, noted")
+    def _prepare(self, clause: Clause, triggers: list[Trigger]) -> tuple[Generated, list[tuple[int, Generated]]]:
+        """The join over the whole clause, and the joins to run on each predicate's new atoms."""
+        return self._compile(clause, None), [(each.predicate, self._compile(clause, each)) for each in triggers]
+
+    def _compile(self, clause: Clause, trigger: Trigger | None) -> Generated:
+        out = self._joins.module.function(f"{STATE}, pending, noted, rows")
+        if trigger:
+            self._write_trigger(out, clause, trigger)
+        else:
+            self._write_whole(out, clause)
+        return self._joins.module.finish(out)()
+
+    def _write_whole(self, out: Function, clause: Clause) -> None:
         for part in disjuncts(clause.body):
             mark, variables = out.mark(), clause.variables
             while isinstance(part, Exists) and part.positive:
@@ -79,10 +78,8 @@ class Fixpoint:
             self._joins.join(out, variables, part, {})
             self._conclude(out, clause)
             out.close(mark)
-        return self._joins.module.finish(out)()
 
-    def _trigger(self, clause: Clause, trigger: Trigger) -> Generated:
-        out = self._joins.module.function(f"{STATE}, pending, noted, rows")
+    def _write_trigger(self, out: Function, clause: Clause, trigger: Trigger) -> None:
         variables = clause.variables + trigger.variables
         seed = trigger.seed.terms if trigger.seed else ()
         domains = self._joins.planner.domains([each for each in variables if each.term in seed], {})
@@ -97,7 +94,6 @@ class Fixpoint:
             out.open(f"if {' and '.join(checks)}")
         self._joins.join(out, [each for each in variables if each.term not in seed], trigger.rest, domains)
         self._conclude(out, clause)
-        return self._joins.module.finish(out)()
 
     def _conclude(self, out: Function, clause: Clause) -> None:
         out.line(f"noted.add({out.linear(*clause.noted)})" if clause.noted else "pass")

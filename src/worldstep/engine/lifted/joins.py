@@ -43,7 +43,7 @@ class Joins:
         self.core = core
         self.module = Module()
         self.indexes = Indexes(core)
-        self.planner = Planner(core, relaxed=spend is not None)
+        self.planner = Planner(core, live=spend is not None)
         self._spend = spend and self.module.constant(spend)
 
     def join(

@@ -35,10 +35,10 @@ class Plan(NamedTuple):
 
 
 class Planner:
-    def __init__(self, core: Core, relaxed: bool) -> None:
-        """In a `relaxed` task nothing is deleted, so changing predicates grow far past their initial size."""
+    def __init__(self, core: Core, live: bool) -> None:
+        """With `live`, `core.rows` are the very atoms that joins will meet, and they grow between plans."""
         self._core = core
-        self._relaxed = relaxed
+        self._live = live
         self.members = cache(self._members)
         self._narrowed = cache(self._narrow)
         self._spread = cache(self._count_spread)
@@ -123,14 +123,18 @@ class Planner:
 
     def _matches(self, atom: Atom, sought: tuple[Term, ...], domains: Domains) -> float:
         """How many atoms to expect once all but the `sought` arguments are known."""
-        rows, kind = self._core.rows[atom.predicate], self._core.predicates[atom.predicate].kind
+        rows, kind = (
+            self._core.rows[atom.predicate],
+            "static" if self._live else self._core.predicates[atom.predicate].kind,
+        )
         sizes = [(term in sought, max(len(domains[term]), 1)) for term in atom.terms if term < 0]
-        if kind == "derived" or (kind != "static" and self._relaxed):
+        if kind == "derived":
             return _scaled(float(prod(min(size, 1e6) for _, size in sizes)) ** 0.8, sizes)
         expected = float(len(rows))
         for place, term in enumerate(atom.terms):
-            inside, distinct = self._spread(atom.predicate, place, domains[term] if term < 0 else frozenset((term,)))
-            expected *= inside / max(len(rows), 1)
+            domain = domains[term] if term < 0 else frozenset((term,))
+            share, distinct = self._spread(atom.predicate, len(rows).bit_length(), place, domain)
+            expected *= share
             if kind == "static" and term < 0 and term not in sought:
                 expected /= max(distinct, 1)
         return expected if kind == "static" else _scaled(max(expected, 1.0), sizes)
@@ -156,14 +160,17 @@ class Planner:
     def _members(self, type_id: int) -> Domain:
         return frozenset(self._core.types[type_id])
 
-    def _count_objects(self, predicate: int, place: int) -> Counter[int]:
+    def _count_objects(self, predicate: int, scale: int, place: int) -> Counter[int]:
         return Counter([row[place] for row in self._core.rows[predicate]])
 
-    def _count_spread(self, predicate: int, place: int, domain: Domain) -> tuple[int, int]:
-        """How many initial atoms hold an object of `domain` at `place`, and how many different objects that is."""
-        counts = self._counts(predicate, place)
+    def _count_spread(self, predicate: int, scale: int, place: int, domain: Domain) -> tuple[float, int]:
+        """What share of the atoms holds an object of `domain` at `place`, and how many different objects that is.
+
+        `scale` only keys the caches, so that the atoms are counted again each time that they double.
+        """
+        counts = self._counts(predicate, scale, place)
         present = [counts[item] for item in domain if item in counts]
-        return sum(present), len(present)
+        return sum(present) / max(len(self._core.rows[predicate]), 1), len(present)
 
 
 def _scaled(total: float, sizes: list[tuple[bool, int]]) -> float:

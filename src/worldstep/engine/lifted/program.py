@@ -131,9 +131,7 @@ class Program:
             Clause(rule.parameters, rule.body, (Atom(rule.predicate, tuple(p.term for p in rule.parameters)),))
             for rule in stratum.rules
         ]
-        fixpoint = Fixpoint(self._joins, clauses)
-        fixpoint.compile()
-        return fixpoint
+        return Fixpoint(self._joins, clauses)
 
     def _hidden(self) -> list[tuple[range, Generated]]:
         """For each predicate that may be hidden: its keys, and a test of whether an atom of it is visible."""
