@@ -1,5 +1,6 @@
 """`worldstep eval`: grades a suite."""
 
+import shlex
 import signal
 import sys
 from collections.abc import Iterable
@@ -15,7 +16,7 @@ from worldstep.evaluation.jobs import plan_suite
 from worldstep.evaluation.outcomes import UNGRADED
 from worldstep.evaluation.pool import usable_cores
 from worldstep.evaluation.results import Record
-from worldstep.evaluation.store import Store, database_of
+from worldstep.evaluation.store import Store, database_of, report_of
 from worldstep.evaluation.terminal import leaderboard_lines, one_line, with_progress
 from worldstep.text import printable
 
@@ -46,7 +47,7 @@ def command(
         raise UsageError("a cluster has workers of its own: drop `--workers`")
     again = outcomes_named(rerun or ())
     database = results or database_of(suite)
-    outputs = [database, Path(f"{database}-wal"), Path(f"{database}-shm"), database.with_suffix(".html")]
+    outputs = [database, Path(f"{database}-wal"), Path(f"{database}-shm"), report_of(database)]
     plan = plan_suite(suite, [*outputs, trace] if trace else outputs, options.read_limits(limit))
     for warning in plan.warnings:
         print(printable(warning), file=sys.stderr)
@@ -65,7 +66,7 @@ def command(
             store.write_traces(trace, entries)
 
     print("\n".join(leaderboard_lines([entry.result for entry in entries])))
-    print(one_line(f"For the full report, run: worldstep report {database}"), file=sys.stderr)
+    print(one_line(f"For the full report, run: worldstep report {shlex.quote(str(database))}"), file=sys.stderr)
     lost = [entry.result for entry in entries if entry.result.outcome in UNGRADED]
     if lost:
         first = f"`{lost[0].agent}` on {lost[0].problem}: {lost[0].reason}"

@@ -29,7 +29,9 @@ def command(
     path: Annotated[Path, typer.Argument(metavar="TRACE", help="A trace file, or a results database with --id.")],
     domain: Annotated[Path | None, typer.Argument(help="Re-runs on these files, not on the trace's own task.")] = None,
     problem: options.ProblemFile = None,
-    stored: Annotated[str | None, typer.Option("--id", help="Picks an episode from a results database.")] = None,
+    stored: Annotated[
+        str | None, typer.Option("--id", metavar="ID", help="Picks an episode from a results database.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="The server's seed, for a trace of `run --connect`.")] = None,
     episode: Annotated[int | None, typer.Option(min=0, help="The episode that the server logged for it.")] = None,
     facts: Annotated[bool, typer.Option("--facts", help="Shows the first state too.")] = False,

@@ -10,7 +10,7 @@ import typer
 from worldstep.errors import UsageError
 from worldstep.evaluation.exports import write_episodes_csv, write_grades_csv, write_json
 from worldstep.evaluation.report.page import DEFAULT_DETAIL_MB, render_report
-from worldstep.evaluation.store import Store, database_of
+from worldstep.evaluation.store import Store, database_of, report_of
 from worldstep.evaluation.terminal import one_line
 
 # Without the mark, Excel misreads accents.
@@ -31,7 +31,7 @@ def command(
     """Write results. With no option, the HTML report goes beside the database. A FILE of - is standard output."""
     database = database_of(results) if results.suffix.lower() == ".toml" else results
     if not (html or csv or grades or json or trace):
-        html = database.with_suffix(".html")
+        html = report_of(database)
     with Store(database) as store:
         for path in (html, csv, grades, json):
             if path and path.exists() and (path.samefile(database) or path.samefile(results)):
@@ -52,6 +52,7 @@ def _write(path: Path | None, encoding: str, writer: Callable[[TextIO], object])
     if path == Path("-"):
         writer(sys.stdout)
     elif path:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("w", encoding=encoding, newline="") as file:
             writer(file)
         print(one_line(f"wrote {path}"), file=sys.stderr)

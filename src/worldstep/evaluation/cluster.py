@@ -1,7 +1,9 @@
 """Runs jobs on a Dask cluster. Every file travels with them, so workers need only worldstep itself."""
 
+import logging
 import sys
 import threading
+import warnings
 from collections.abc import Generator, Iterator, Sequence
 from importlib.metadata import version
 from itertools import islice
@@ -29,6 +31,9 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Job, Re
     with needs_extra("cluster"):
         import distributed
     dask: Any = distributed
+    # Dask would log a traceback for what we report in a line, and give advice that only its programmers can take.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", "Sending large graph")
     try:
         client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=False)
     except (OSError, ValueError) as error:

@@ -77,6 +77,8 @@ class Store:
         self.path = path
         if not create and not path.is_file():
             raise StoreError(f"there is no results database {path}")
+        if create:
+            path.parent.mkdir(parents=True, exist_ok=True)
         # SQLite keeps two files beside an open database, which it cannot do in a read-only folder.
         frozen = not create and not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
         address = path.absolute().as_uri() + ("?immutable=1" if frozen else "")
@@ -217,6 +219,11 @@ class Store:
 def database_of(suite: Path) -> Path:
     """Where a suite's results go by default."""
     return suite.parent / f"{suite.stem}.db"
+
+
+def report_of(database: Path) -> Path:
+    """Where a database's report goes by default."""
+    return database.parent / f"{database.stem}.html"
 
 
 def is_database(path: Path) -> bool:

@@ -5,6 +5,7 @@ Users' text travels only as JSON, and the scripts place it only as text. A polic
 
 import base64
 import hashlib
+import shlex
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from importlib.resources import files
@@ -108,7 +109,7 @@ def _data(store: Store, entries: Sequence[Entry], details: _Details) -> dict[str
     rows = [row(entry) for entry in entries]
     return {
         "title": printable(progress.suite if progress else store.path.stem),
-        "database": printable(store.path.name),
+        "database": printable(shlex.quote(store.path.name)),
         "missing": progress.planned - progress.finished if progress else 0,
         "ungraded": sum(entry.result.outcome in UNGRADED for entry in entries),
         "agents": [msgspec.structs.replace(one, agent=printable(one.agent)) for one in standings],
