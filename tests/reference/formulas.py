@@ -1,4 +1,4 @@
-"""Random, well-typed conditions, expressions and effects, as nested lists of PDDL tokens."""
+"""Random conditions, expressions and effects, as nested lists of PDDL tokens."""
 
 import math
 
@@ -54,6 +54,8 @@ class Formulas:
 
     def _term(self, wanted, scope):
         variables = [name for name, kind in scope.items() if self.fits(kind, wanted)]
+        if self.chance(0.2, "loose types"):  # a variable of a wider type than the declaration's
+            variables = [name for name, kind in scope.items() if self.fits(wanted, kind)]
         constants = [name for name in self.members(wanted) if name in self.names]
         pool = variables if variables and self.chance(0.85) else variables + constants
         return self.random.choice(pool) if pool else None
@@ -66,6 +68,8 @@ class Formulas:
             operator = self.random.choice("+-*/")
             count = self.random.choice({"+": (2, 3), "-": (1, 2, 2), "*": (2, 3), "/": (2,)}[operator])
             return [operator, *(self.expression(scope, depth - 1) for _ in range(count))]
+        if self.chance(0.1, "overflow"):
+            return self.random.choice(("1e308", "-1e308", "1e-300"))
         if self.chance(0.5):
             return self.random.choice(NUMBERS)
         if self.chance(0.05, "costs"):

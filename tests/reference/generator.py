@@ -7,6 +7,7 @@ from tests.reference.formulas import NUMBERS, Formulas, typed
 
 FEATURES = (
     *("either", "empty types", "shadowing", "namesakes", "oddities", "formulas", "when", "forall", "derived"),
+    *("loose types", "long preconditions", "overflow"),
     *("numbers", "undefined", "costs", "rewards", "probabilistic", "oneof", "random init"),
     *("fails", "reveals", "goals", "hidden"),
 )
@@ -26,18 +27,22 @@ def texts(forms):
     return tuple("(" + "\n ".join(map(text, form)) + ")\n" for form in forms)
 
 
-def generate(seed, features=FEATURES, *, always=()):
-    """A domain and a problem as nested lists. Each uses `always` and about two thirds of `features`."""
+def generate(seed, features=FEATURES, *, always=(), objects=0):
+    """A domain and a problem as nested lists. Each uses `always` and about two thirds of `features`.
+
+    It has three or four objects, and `objects` more.
+    """
     random = Random(seed)
     share = random.choice((0.4, 0.7, 0.7, 1))
-    writer = Writer(random, {feature for feature in features if random.random() < share}.union(always))
+    writer = Writer(random, {feature for feature in features if random.random() < share}.union(always), objects)
     return writer.domain(), writer.problem()
 
 
 class Writer(Formulas):
-    def __init__(self, random, features):
-        kinds = ["box", "place", *random.choices(("thing", "place", "box", "object"), k=random.randint(1, 2))]
-        objects = dict(zip(random.sample(OBJECT_NAMES, len(kinds)), kinds, strict=True))
+    def __init__(self, random, features, extra):
+        kinds = ["box", "place", *random.choices(("thing", "place", "box", "object"), k=random.randint(1, 2) + extra)]
+        names = random.sample([*OBJECT_NAMES, *(f"n{n}" for n in range(extra))], len(kinds))
+        objects = dict(zip(names, kinds, strict=True))
         super().__init__(random, features, ANCESTORS, objects)
         self.constants = random.sample(list(objects), random.randint(0, 2))
         self.names = self.constants
@@ -118,6 +123,8 @@ class Writer(Formulas):
         conditions = [self.condition(scope, self.random.choice((0, 0, 2, 4))) for _ in range(self.random.randint(0, 2))]
         atoms = [self.atom(scope) for _ in range(self.random.randint(0, min(arity, 2)))]
         effects = [self.effect(scope, self.random.choice((0, 1, 2, 4))) for _ in range(self.random.randint(1, 4))]
+        if self.chance(0.3, "long preconditions"):
+            conditions += [["or", *(self.literal(scope) for _ in range(4))] for _ in range(self.random.randint(4, 12))]
         precondition = ["and", *conditions, *atoms]
         return [
             ":action",

@@ -147,7 +147,8 @@ def pick(actions, random):
 
 
 def _rounded(change):
-    return round(change, 6)
+    """As text, since the change in a total that has overflowed is NaN, which equals nothing."""
+    return str(round(change, 6) + 0.0)
 
 
 def _near(chances):

@@ -67,7 +67,7 @@ def test_task_loads_and_walks(entry):
 
 @pytest.mark.parametrize(
     "entry",
-    TASKS if THOROUGH else [entry for entry in TASKS if entry["size"] == "small" and entry["family"] != "htg"][::3],
+    TASKS if THOROUGH else [entry for entry in TASKS if entry["size"] == "small" and entry["family"] != "htg"],
     ids=lambda entry: entry["problem"],
 )
 def test_both_executors_play_the_same_episodes(entry):

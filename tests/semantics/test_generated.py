@@ -1,13 +1,15 @@
 """On generated tasks that mix every feature, the engine agrees with the reference interpreter and with itself."""
 
 from collections import Counter
+from itertools import compress
 from random import Random
 
 import pytest
 
-from tests.semantics.budget import batch_name, batches
+import worldstep
+from tests.semantics.budget import ENGINES, batch_name, batches
 from tests.semantics.episodes import assert_same_episodes, play
-from tests.semantics.judge import Judge, generated
+from tests.semantics.judge import Judge, generated, pick
 
 
 @pytest.mark.parametrize("seeds", batches(10, 15), ids=batch_name)
@@ -24,6 +26,14 @@ def test_both_executors_play_the_same_episodes(seeds):
             simulations = [task.simulation(seed, engine) for engine in ("lifted", "ground")]
             assert [simulation.engine for simulation in simulations] == ["lifted", "ground"]
             assert_same_episodes(simulations, episodes=2, steps=20)
+
+
+@pytest.mark.parametrize("seeds", batches(4, 5), ids=batch_name)
+def test_both_executors_play_the_same_episodes_among_many_objects(seeds):
+    """Hundreds or thousands of actions, which is more than the reference can take."""
+    for seed in seeds:
+        with generated(11_000_000 + seed, objects=9) as task:
+            assert_same_episodes([task.simulation(seed, engine) for engine in ENGINES], episodes=2, steps=12)
 
 
 @pytest.mark.parametrize("seeds", batches(4, 15), ids=batch_name)
@@ -65,6 +75,27 @@ def test_both_executors_make_the_same_rollouts(seeds):
             assert play(simulations[0], 3) == play(simulations[1], 3)
             lifted, ground = ([column.tolist() for column in each.rollouts(8, 12, seed)] for each in simulations)
             assert lifted == ground
+
+
+@pytest.mark.parametrize("seeds", batches(2, 15), ids=batch_name)
+def test_an_environment_plays_the_episode_of_the_lifted_executor(seeds):
+    pytest.importorskip("gymnasium")
+    for seed in seeds:
+        with generated(12_000_000 + seed) as task:
+            environment, simulation, random = worldstep.gym.PddlEnv(task), task.simulation(seed, "lifted"), Random(seed)
+            seen, info = environment.reset(seed=seed)
+            while True:
+                bits = seen["facts"] if isinstance(seen, dict) else seen
+                moving = {each.name for each in task.core.predicates if each.kind != "static"}
+                shown = {fact for fact in simulation.facts() if fact.name in moving}
+                assert set(compress(environment.facts, bits)) == shown
+                assert list(compress(environment.actions, info["action_mask"])) == list(simulation.applicable())
+                if simulation.solved or simulation.steps == 10:
+                    break
+                action = pick(simulation.applicable(), random)
+                simulation.step(action)
+                seen, _, _, _, info = environment.step(environment.action_index(action))
+                assert info["is_success"] == simulation.solved
 
 
 def test_generated_walks_reach_what_they_are_meant_to_test():

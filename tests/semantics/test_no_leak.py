@@ -16,6 +16,7 @@ import worldstep
 from tests.reference.generator import generate, texts
 from tests.reference.logic import match
 from tests.semantics.budget import batch_name, batches
+from tests.semantics.cases import task_texts
 from tests.semantics.judge import Judge, pick
 from worldstep import Action
 from worldstep.rsp.background import serving
@@ -101,3 +102,28 @@ def applies(judge, action):
 @pytest.mark.parametrize("seeds", batches(2, 10), ids=batch_name)
 def test_hidden_atoms_leave_no_trace_on_the_wire(seeds, dialect):
     assert sum(compare_sessions(seed, dialect) for seed in seeds) >= 5
+
+
+@pytest.mark.parametrize("seeds", batches(2, 20), ids=batch_name)
+def test_hidden_atoms_leave_no_trace_in_gymnasiums_indices(seeds):
+    pytest.importorskip("gymnasium")
+    for seed in seeds:
+        first, second = (worldstep.gym.PddlEnv(task) for task in twins(seed))
+        for index in ("actions", "facts", "fluents"):
+            assert list(getattr(first, index)) == list(getattr(second, index)), (seed, index)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("", "(probabilistic 0.5 (on a))"),
+        ("(on b)", "(probabilistic 0.5 (on a) 0.25 (and (on b) (on c)))"),
+        ("(probabilistic 0.5 (p))", "(probabilistic 0.5 (and (on a) (p)))"),
+        ("(probabilistic 0.5 (p))", "(probabilistic 0.25 (on a) 0.5 (p))"),
+        ("", "(oneof (on a) (on b))"),
+        ("", "(not (on a))"),
+    ],
+)
+def test_hidden_atoms_of_a_random_start_leave_no_trace_in_the_text(one, other):
+    first, second = (worldstep.parse(*task_texts(init=init, more="(:hidden (on ?x))")) for init in (one, other))
+    assert first.text() == second.text()

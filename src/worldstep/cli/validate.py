@@ -89,7 +89,7 @@ def _random_lines(task: Task, steps: Sequence[PlanStep], verdict: Verdict, passe
 
 def _flaw_lines(opening: str, flaw: Flaw, steps: Sequence[PlanStep]) -> Iterator[str]:
     place = f"step {flaw.step} (line {_line(steps[flaw.step - 1])}): " if flaw.step else ""
-    yield f"{opening}{place}{flaw.reason}"
+    yield f"{opening}{place}{'the plan has no steps, and ' * (not steps)}{flaw.reason}"
     # A refusal has already named its first false condition.
     conditions, label = (flaw.false_conditions[1:], "also false") if flaw.step else (flaw.false_conditions, "false")
     yield from (f"  {label}: {condition}" for condition in conditions[:CONDITIONS_SHOWN])

@@ -104,15 +104,16 @@ class Console:
 
     def _typed(self, line: str) -> Action:
         action = _named(line)
-        for listed in self.now.actions:  # some servers tell capitals from small letters
-            if str(listed).lower() == str(action):
-                return listed
-        meant = suggestion(line, [*self.commands, "quit"])
-        if meant and line.isalpha() and all(action.name != listed.name for listed in self.now.actions):
+        meant = line.isalpha() and suggestion(line, [*self.commands, "quit"])
+        if meant and all(line != listed.name.lower() for listed in self.now.actions):
             raise UsageError(f"`{line}` is no command or listed action{meant}")
-        if not self._local:  # a slip of the finger would cost the whole session
-            raise InvalidActionError(f"{action} is not listed; `try {action}` sends it all the same")
-        return action
+        if self._local:
+            return action
+        for listed in self.now.actions:  # some servers tell capitals from small letters
+            if listed.name.lower() == action.name and normalised(listed) == action:
+                return listed
+        # A slip of the finger would cost the whole session.
+        raise InvalidActionError(f"{action} is not listed; `try {action}` sends it all the same")
 
     def _take(self, action: Action) -> None:
         world = self.now.world.step([action])[2]
