@@ -15,9 +15,8 @@ from worldstep.port.connection import Connection
 from worldstep.port.process import PeerProcess
 from worldstep.scene.actions import action_json
 
-# The Elixir client's own: for any peer, and for one that has to import Monty first.
-TIMEOUT_SECONDS = 30.0
-EXPERIMENT_TIMEOUT_SECONDS = 120.0
+# A new installation's first step compiles the renderer, which can take half a minute on a busy machine.
+TIMEOUT_SECONDS = 120.0
 
 
 @dataclass(slots=True)
@@ -46,7 +45,7 @@ class PortWorld:
         what: Sequence[str | Path] | str | Path,
         *,
         sensor_ids: Sequence[str] = (),
-        timeout: float | None = None,
+        timeout: float = TIMEOUT_SECONDS,
         positions_itself: bool | None = None,
         binary: bool = True,
         cwd: str | Path | None = None,
@@ -60,8 +59,6 @@ class PortWorld:
         """
         command = _command(what, cwd, limits)
         runs_experiment = any(word.partition("=")[0] == "--experiment" for word in command)
-        if timeout is None:
-            timeout = EXPERIMENT_TIMEOUT_SECONDS if runs_experiment else TIMEOUT_SECONDS
         if not timeout > 0:
             raise UsageError(f"the timeout is a positive number of seconds, found {timeout}")
         if isinstance(sensor_ids, str) or not all(isinstance(name, str) for name in sensor_ids):
