@@ -35,6 +35,8 @@ class ActionRefusedError(SessionEndedError, InvalidActionError):
 
 
 def connect_error(place: str, cause: OSError | SessionEndedError) -> ConnectError:
+    if isinstance(cause.__cause__, OSError) and isinstance(cause, SessionEndedError):
+        cause = cause.__cause__
     if isinstance(cause, SessionEndedError):
         text = cause.reason or str(cause)
     elif isinstance(cause, TimeoutError):
@@ -43,6 +45,6 @@ def connect_error(place: str, cause: OSError | SessionEndedError) -> ConnectErro
         text = "the connection was refused; is the server running?"
     else:
         text = cause.strerror or str(cause) or "the server closed the connection"
-    if "certificate" in text and ("self-signed" in text or "issuer" in text):
+    if "certificate verify failed" in text and "match" not in text and "expired" not in text:
         text += "; to trust a private authority, give its certificate with `--ca-file` (in Python, ca_file=)"
     return ConnectError(f"cannot set a session up with {place}: {text}")

@@ -21,6 +21,7 @@ from worldstep.rsp.server.log import log_faults
 
 CHUNK_BYTES = 1 << 16
 MOST_SILENT_CONNECTIONS = 16
+LONGEST_WAIT_SECONDS = 3600.0  # selectors cannot wait for an infinite time
 
 
 class SingleSession:
@@ -69,10 +70,10 @@ class SingleSession:
         return self._session.simulation
 
     def serve(self, seconds: float) -> Ending | None:
-        """Answers requests until the session ends, or for `seconds` (None: it goes on)."""
+        """Answers requests until the session ends. Gives None if it is still going after `seconds`."""
         deadline = monotonic() + seconds
         while self._session.ending is None:
-            for key, events in self._selector.select(max(seconds, 0)):
+            for key, events in self._selector.select(min(max(seconds, 0), LONGEST_WAIT_SECONDS)):
                 assert isinstance(key.fileobj, socket.socket)
                 if key.fileobj is self._listener:
                     self._accept(key.fileobj)
@@ -158,6 +159,7 @@ class SingleSession:
         session, connection = self._session, self._connection
         if session.ending and not self._finished:
             self._finished = True
+            session.record()
             log_faults(session)
             self._unsent += frame(session.farewell) if session.farewell else b""
         if connection is None or connection.fileno() < 0:

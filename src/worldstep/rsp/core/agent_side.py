@@ -113,7 +113,7 @@ class AgentSide:
         reason = str(error) or "the server closed the connection"
         text = f"the session was lost: {reason}"
         self.ended = self.ended or SessionEndedError(text, None, reason, outcomes.DISCONNECTED)
-        raise self.ended from None
+        raise self.ended from error
 
     def _value(self, service: str | None, payload: Any) -> Any:
         if service in _LISTINGS:

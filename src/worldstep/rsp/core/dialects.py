@@ -17,8 +17,14 @@ SPEC = Dialect("spec", "goals", "goal-reached", None, None)
 PDDLSIM = Dialect("pddlsim", "goal-tracking", "goals-reached", True, False)
 DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in (SPEC, PDDLSIM)}
 
-# What PDDLSIM 0.2.0.dev3's client says as it fails on the specification's perform response and success message.
-_PDDLSIM_COMPLAINTS = (b"could not deserialize into PerformGroundedActionResponse", b"'goal-reached'")
+# What PDDLSIM 0.2.0.dev3's client says as it fails on our perform response, our success message, and our PDDL.
+_PDDLSIM_COMPLAINTS = (
+    b"could not deserialize into PerformGroundedActionResponse",
+    b"'goal-reached'",
+    b"Unexpected token Token(",
+    b"No terminal matches",
+    b" requirements section",
+)
 
 
 def dialect_named(name: str) -> Dialect:

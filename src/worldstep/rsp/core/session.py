@@ -2,7 +2,7 @@
 
 A session waits for set-up (`simulation` is None), then operates, then has an `ending`, which is final. A transport
 hands it each message and sends back the response, if there is one. As soon as there is an `ending`, the transport
-sends `farewell`, if there is one, and closes. A response and a farewell can both follow from one request.
+calls `record`, then sends `farewell`, if there is one, and closes. One request can bring a response and a farewell.
 """
 
 from collections.abc import Callable
@@ -70,7 +70,7 @@ class Session:
         self._seed = seed
         self._next_episode = next_episode
         self._observe = observe
-        self._observer: SessionObserver | None = None
+        self.observer: SessionObserver | None = None
         self._limits = limits
 
     def receive(self, data: bytes, early: bool = False) -> bytes | None:
@@ -135,6 +135,15 @@ class Session:
                 Ending(outcomes.DISCONNECTED, reason), encode_error("external", reason) if mid_message else None
             )
 
+    def record(self) -> None:
+        """Gives the observer the ending. This is a step of its own because it may wait for a disk."""
+        observer, self.observer = self.observer, None
+        if observer is not None and self.ending is not None:
+            try:
+                observer.end(*self.ending)
+            except Exception as error:
+                self.faults.append(error)
+
     def _termination(self, ending: Ending) -> bytes:
         match ending.outcome:
             case outcomes.SOLVED:
@@ -150,11 +159,6 @@ class Session:
 
     def _close(self, ending: Ending, farewell: bytes | None) -> None:
         self.ending, self.farewell = ending, farewell
-        if self._observer is not None:
-            try:
-                self._observer.end(*ending)
-            except Exception as error:
-                self.faults.append(error)
 
     def _set_up(self, version: int) -> bytes | None:
         if version != messages.VERSION:
@@ -164,7 +168,7 @@ class Session:
         problem = self.problem
         self.simulation = problem.task.simulation(self._seed, problem.engine, episode=self._next_episode())
         if self._observe is not None:
-            self._observer = self._observe(self.simulation, problem=problem.name, student=self.student)
+            self.observer = self._observe(self.simulation, problem=problem.name, student=self.student)
         if self.simulation.solved:
             self.end(outcomes.SOLVED)
         elif problem.max_steps == 0:
@@ -191,7 +195,7 @@ class Session:
         return encode(f"{PDDLSIM.goal_query}-response", simulation.goals()._asdict())
 
     def _perform(self, simulation: Simulation, action: Action, _: int | None) -> bytes | None:
-        observer = self._observer
+        observer = self.observer
         try:
             if observer is not None and observer.wants_reports:
                 report = simulation.step_report(action)

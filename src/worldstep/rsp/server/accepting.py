@@ -1,6 +1,7 @@
 """Takes connections from a listening socket that other workers may share."""
 
 import asyncio
+import asyncio.sslproto
 import socket
 import ssl
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from worldstep.rsp.server.log import LOG
 MOST_AT_ONCE = 64
 COURTESY_SECONDS = 0.002  # how long a connection is left for a worker with fewer sessions
 RETRY_SECONDS = 1.0
+TLS_BUFFER_BYTES = 1 << 14
 
 
 class Acceptor:
@@ -28,6 +30,9 @@ class Acceptor:
         self._listening = listening
         self._protocol_factory = protocol_factory
         self._tls = tls
+        if tls:
+            # asyncio gives each TLS connection a buffer of 256 kB, ten times all else, and has no option for it.
+            asyncio.sslproto.SSLProtocol.max_size = TLS_BUFFER_BYTES
         self._loop = asyncio.get_running_loop()
         self._starting: dict[asyncio.Task[None], None] = {}  # oldest first
         self._pause: asyncio.TimerHandle | None = None

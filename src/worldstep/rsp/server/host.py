@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
 from worldstep.rsp.core import outcomes
 from worldstep.rsp.core.dialects import Dialect
@@ -14,6 +15,7 @@ from worldstep.rsp.server.tally import Tally
 
 SHUTDOWN_REASON = "the server is shutting down"
 SHUTDOWN_GRACE_SECONDS = 2.0  # for agents to collect that reason
+RECORDING_THREADS = 4
 _POLL_SECONDS = 0.01
 
 
@@ -23,6 +25,7 @@ class Host:
         self.limits = settings.limits
         self.worker = worker
         self.alone = len(tally.open_sessions) == 1
+        self.recorders = ThreadPoolExecutor(RECORDING_THREADS, thread_name_prefix="worldstep-recorder")
         self._tally = tally
         self._paces: defaultdict[ServedProblem, Pace] = defaultdict(Pace)
         self._open: set[HostedSession] = set()
@@ -72,12 +75,13 @@ class Host:
         self._stopping = True
         for hosted in list(self._open):
             hosted.end(outcomes.STOPPED, SHUTDOWN_REASON)
-        while self._open:  # each is finishing a slow request
+        while self._open:  # each is finishing a slow request, or being recorded
             await asyncio.sleep(_POLL_SECONDS)
         deadline = asyncio.get_running_loop().time() + min(SHUTDOWN_GRACE_SECONDS, self.limits.linger_seconds)
         while self._lingering and asyncio.get_running_loop().time() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
         for hosted in list(self._lingering):
             hosted.abort()
+        self.recorders.shutdown()
         for pace in self._paces.values():
             pace.threads.shutdown()

@@ -148,6 +148,14 @@ class HostedSession:
 
     def _conclude(self, session: Session) -> None:
         self._session = None
+        self._timer.cancel()
+        if session.observer is None:
+            self._part(session)
+        else:
+            recorded = asyncio.get_running_loop().run_in_executor(self._host.recorders, session.record)
+            recorded.add_done_callback(lambda _: self._part(session))
+
+    def _part(self, session: Session) -> None:
         log_ending(session, self._peer)
         self._host.ended(self)
         if self._released:

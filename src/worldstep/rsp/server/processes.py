@@ -6,7 +6,6 @@ import os
 import signal
 import socket
 import sys
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -51,16 +50,18 @@ class _StopRequest:
 
     def __init__(self) -> None:
         self.reader, self.writer = socket.socketpair()
-        self.made = False
+        self._made = False
+        # Python's own handler may wait until the process next wakes; this write wakes it.
+        self.writer.setblocking(False)
+        signal.set_wakeup_fd(self.writer.fileno())
         for number in STOP_SIGNALS:
             if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 signal.signal(number, self._handle)
 
     def _handle(self, number: int, _: object) -> None:
-        if self.made and number == signal.SIGINT:
+        if self._made and number == signal.SIGINT:
             os._exit(INTERRUPTED)
-        self.made = True
-        self.writer.close()
+        self._made = True
 
 
 def _work(
@@ -101,8 +102,9 @@ def _supervise(
     stop = _StopRequest()
 
     def work(worker: int) -> None:
+        own_stop = _StopRequest()
         stop.writer.close()  # the supervisor's is now the only one, so even its death stops the workers
-        _work(listeners, settings, tally, worker, relays, stop, _StopRequest())
+        _work(listeners, settings, tally, worker, relays, stop, own_stop)
         finish()
 
     def start(worker: int) -> multiprocessing.process.BaseProcess:
@@ -114,14 +116,16 @@ def _supervise(
     processes = [start(worker) for worker in range(workers)]
     try:
         announce()
-        while not stop.made:
+        while True:
             wait([stop.reader, *(process.sentinel for process in processes)])
+            if wait([stop.reader], RESTART_SECONDS):
+                break
             for worker, process in enumerate(processes):
-                if not process.is_alive() and not stop.made:
+                if not process.is_alive():
                     LOG.error("worker %d ended with status %s; starting another", worker, process.exitcode)
-                    time.sleep(RESTART_SECONDS)
                     processes[worker] = start(worker)
     finally:
+        signal.set_wakeup_fd(-1)
         stop.writer.close()
         for process in processes:
             process.join()

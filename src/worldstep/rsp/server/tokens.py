@@ -30,15 +30,17 @@ def _digest(token: str) -> bytes:
 def read_tokens(path: Path) -> dict[str, str]:
     """Students by token, from the columns headed `student` and `token`. No message repeats a token."""
     try:
-        rows, (student_column, token_column) = _table(path, path.read_text(encoding="utf-8-sig"))
+        header, rows = _table(path, path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise UsageError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from None
     except csv.Error as error:
         raise UsageError(f"{path}: not a CSV file: {error}") from None
     students: dict[str, str] = {}
     for line, row in rows:
-        cells = row + [""] * (max(student_column, token_column) + 1)
-        student, token = cells[student_column], cells[token_column]
+        if any(row[len(header) :]):
+            raise UsageError(f"{path}:{line}: the row has more cells than the header; quote a name that has a comma")
+        cells = dict(zip(header, row, strict=False))
+        student, token = cells.get("student"), cells.get("token")
         if not student or not token:
             raise UsageError(f"{path}:{line}: a row needs both a student and a token")
         if not is_token(token):
@@ -50,14 +52,14 @@ def read_tokens(path: Path) -> dict[str, str]:
     return students
 
 
-def _table(path: Path, text: str) -> tuple[list[tuple[int, list[str]]], list[int]]:
-    """The rows below the header, with their line numbers, and where `COLUMNS` are."""
+def _table(path: Path, text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The header, and the rows below it with their line numbers."""
     for delimiter in DELIMITERS:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         for row in reader:
             header = [cell.strip().lower() for cell in row]
-            if all(column in header for column in COLUMNS):
+            if all(header.count(column) == 1 for column in COLUMNS):
                 rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
                 rows = [(line, cells) for line, cells in rows if any(cells) and [*map(str.lower, cells)] != header]
-                return rows, [header.index(column) for column in COLUMNS]
-    raise UsageError(f"{path}: expected a header row with the columns `student` and `token`")
+                return header, rows
+    raise UsageError(f"{path}: expected a header row with one column `student` and one `token`")

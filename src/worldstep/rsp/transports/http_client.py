@@ -28,15 +28,14 @@ class HttpChannel:
         self._timeout = destination.timeout
         self._headers = {"Content-Type": MEDIA_TYPE, **authorization(destination.token)}
         self._used = monotonic()
+        self._connect()
 
     def exchange(self, message: bytes) -> bytes:
         connection = self._connection
         if monotonic() - self._used > REUSE_SECONDS:
             connection.close()
         if connection.sock is None:
-            connection.connect()
-            assert connection.sock is not None
-            connection.sock.settimeout(self._timeout)
+            self._connect()
         try:
             with suppress(ConnectionError):
                 connection.request("POST", self._target, message, self._headers)
@@ -54,6 +53,10 @@ class HttpChannel:
             with suppress(OSError, EOFError, MessageError):
                 self.exchange(farewell)
         self._connection.close()
+
+    def _connect(self) -> None:
+        self._connection.connect()
+        self._connection.sock.settimeout(self._timeout)
 
     def _message(self, reply: http.client.HTTPResponse) -> bytes:
         in_session = SESSION_HEADER in self._headers

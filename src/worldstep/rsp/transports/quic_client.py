@@ -3,12 +3,15 @@
 import asyncio
 import logging
 import ssl
+import warnings
 from contextlib import suppress
 
 from aioquic.asyncio.protocol import QuicConnectionProtocol
 from aioquic.quic import events
 from aioquic.quic.configuration import QuicConfiguration
 from aioquic.quic.connection import QuicConnection
+from aioquic.quic.packet import QuicErrorCode
+from aioquic.tls import AlertDescription
 
 from worldstep.limits import Limits
 from worldstep.rsp.address import resolve
@@ -19,8 +22,13 @@ from worldstep.rsp.transports.quic import ALPN, STREAM
 from worldstep.rsp.transports.tls import client_context
 
 IDLE_SECONDS = 1e6  # the lower of the two ends' settings holds, so this leaves it to the server
+_CERTIFICATE_ERRORS = {
+    QuicErrorCode.CRYPTO_ERROR + alert
+    for alert in (AlertDescription.bad_certificate, AlertDescription.certificate_expired, AlertDescription.unknown_ca)
+}
 
 logging.getLogger("quic").addHandler(logging.NullHandler())  # what it would print is raised as well
+warnings.filterwarnings("ignore", "Parsed a serial number", module="aioquic")  # of old roots in the system's bundle
 
 
 async def connect_quic(destination: Destination) -> "QuicChannel":
@@ -73,7 +81,8 @@ class _Protocol(QuicConnectionProtocol):
         elif isinstance(event, events.HandshakeCompleted) and not self.handshake.done():
             self.handshake.set_result(None)
         elif isinstance(event, events.ConnectionTerminated):
-            self._fail(ConnectionError(event.reason_phrase))
+            distrust = "certificate verify failed: " if event.error_code in _CERTIFICATE_ERRORS else ""
+            self._fail(ConnectionError(distrust + event.reason_phrase))
         elif isinstance(event, events.StreamReset | events.StopSendingReceived):
             self._fail(ConnectionError("the server reset the stream"))
 

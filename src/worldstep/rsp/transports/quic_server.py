@@ -49,7 +49,8 @@ class QuicLink(QuicConnectionProtocol):
         self._listener = listener
         self._input: FramedInput | None = None
         self._backlog: deque[memoryview] = deque()
-        self._written = 0
+        self._written = self._delivered = 0
+        self._mute = False  # the stream or the connection has been closed
         self._stream_open = False  # only the client can open it, so what the server has to say may have to wait
         self._finished = False
 
@@ -63,11 +64,18 @@ class QuicLink(QuicConnectionProtocol):
             self._host.admit(self._hosted)
         else:
             super().datagram_received(data, addr)
+        # aioquic keeps whatever arrives behind a gap, and widens its window for more, without limit.
+        if self._quic._local_max_data.used - self._delivered > 2 * self._host.limits.request_bytes + PIECE_BYTES:
+            self._hosted.end(outcomes.PROTOCOL_ERROR, "too much data arrived out of order")
+            self._hosted.abort()
+        elif self._quic.is_closing():  # the event that says so comes only after a draining period
+            self._hosted.abort()
 
     def quic_event_received(self, event: events.QuicEvent) -> None:
         assert self._input is not None
         if isinstance(event, events.StreamDataReceived) and event.stream_id == STREAM:
-            self._stream_open = self._written >= 0
+            self._stream_open = not self._mute
+            self._delivered += len(event.data)
             self._input.feed(event.data)
             if event.end_stream:
                 self._input.close()
@@ -91,7 +99,7 @@ class QuicLink(QuicConnectionProtocol):
         super().transmit()
 
     def send(self, message: bytes) -> None:
-        if self._written >= 0:
+        if not self._mute:
             self._backlog += (memoryview(len(message).to_bytes(PREFIX_BYTES)), memoryview(message))
             self._transmit_soon()
 
@@ -111,7 +119,7 @@ class QuicLink(QuicConnectionProtocol):
 
     def _stop_writing(self) -> None:
         self._backlog.clear()
-        self._stream_open, self._written = False, -1
+        self._stream_open, self._mute = False, True
 
     def _waiting_in_quic(self) -> int:
         """aioquic has no public measure of what it has yet to send."""

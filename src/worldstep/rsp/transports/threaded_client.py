@@ -2,51 +2,52 @@
 
 import asyncio
 import threading
-from collections.abc import Coroutine
-from typing import Any, TypeVar
+import weakref
+from concurrent.futures import Future
 
-from worldstep.rsp.transports.channels import Destination, open_async_channel
+from worldstep.rsp.transports.channels import AsyncChannel, Destination, open_async_channel
 
-Result = TypeVar("Result")
+_Opened = Future[tuple[asyncio.AbstractEventLoop, AsyncChannel]]
 
 
 class ThreadedChannel:
-    """The loop has a thread of its own, so that pings and acknowledgements go on while the agent thinks."""
+    """The loop has a thread of its own, so that acknowledgements and timers go on while the agent thinks."""
 
     def __init__(self, destination: Destination) -> None:
+        opened: _Opened = Future()
+        self._farewell: Future[bytes | None] = Future()
         self._timeout = destination.timeout
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="worldstep-client", daemon=True)
+        self._dropped = weakref.finalize(self, self._farewell.set_result, None)  # as a dropped socket closes
+        self._dropped.atexit = False
+        work = _keep_open(destination, opened, self._farewell)
+        self._thread = threading.Thread(target=asyncio.run, args=(work,), name="worldstep-client", daemon=True)
         self._thread.start()
-        try:
-            self._channel = self._run(open_async_channel(destination), None)
-        except BaseException:
-            self._stop()
-            raise
+        self._loop, self._channel = opened.result()
 
     def exchange(self, message: bytes) -> bytes:
-        return self._run(self._exchange(message), self._timeout)
-
-    def close(self, farewell: bytes | None) -> None:
+        reply = asyncio.run_coroutine_threadsafe(_exchange(self._channel, message), self._loop)
         try:
-            self._run(self._channel.close(farewell), None)
-        finally:
-            self._stop()
-
-    async def _exchange(self, message: bytes) -> bytes:
-        await self._channel.send(message)
-        return await self._channel.receive()
-
-    def _run(self, work: Coroutine[Any, Any, Result], timeout: float | None) -> Result:
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
-        try:
-            return future.result(timeout)
+            return reply.result(self._timeout)
         except BaseException:
-            future.cancel()
+            reply.cancel()
             raise
 
-    def _stop(self) -> None:
-        self._run(asyncio.sleep(0), None)  # lets transports finish closing
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
+    def close(self, farewell: bytes | None) -> None:
+        if self._dropped.detach():
+            self._farewell.set_result(farewell)
+            self._thread.join()
+
+
+async def _keep_open(destination: Destination, opened: _Opened, farewell: Future[bytes | None]) -> None:
+    try:
+        channel = await open_async_channel(destination)
+    except Exception as error:
+        opened.set_exception(error)
+        return
+    opened.set_result((asyncio.get_running_loop(), channel))
+    await channel.close(await asyncio.wrap_future(farewell))
+
+
+async def _exchange(channel: AsyncChannel, message: bytes) -> bytes:
+    await channel.send(message)
+    return await channel.receive()

@@ -1,6 +1,7 @@
 """Certificates, for both ends."""
 
 import ssl
+from functools import cache
 from pathlib import Path
 
 from worldstep.errors import UsageError
@@ -24,8 +25,16 @@ def _refuse_password() -> str:
     raise UsageError("the key is protected by a pass phrase; give the server one that is not")
 
 
+@cache
+def _system_context() -> ssl.SSLContext:
+    """Reading the system's authorities takes longer than many an episode."""
+    return ssl.create_default_context()
+
+
 def client_context(ca_file: Path | None) -> ssl.SSLContext:
     """Verifies the server's certificate and name: against `ca_file` alone, or else the system's authorities."""
+    if ca_file is None:
+        return _system_context()
     try:
         return ssl.create_default_context(cafile=ca_file)
     except OSError as error:

@@ -111,6 +111,7 @@ class WebSocketChannel:
     ) -> None:
         self._client = client
         self._socket = socket
+        self._connection = socket.get_extra_info("socket")
         self._limits = destination.limits
 
     async def send(self, message: bytes) -> None:
@@ -133,4 +134,6 @@ class WebSocketChannel:
                 if farewell:
                     await self.send(farewell)
                 await self._socket.close()
+                while self._connection.fileno() >= 0:  # aiohttp does not wait for TLS to finish closing
+                    await asyncio.sleep(0.001)
         await self._client.close()

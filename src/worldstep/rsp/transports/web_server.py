@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections import OrderedDict
+from functools import partial
 
 from aiohttp import web
 
@@ -49,8 +50,7 @@ class WebServer(web.Server):
 
     def connection_lost(self, handler: web.RequestHandler, exc: BaseException | None = None) -> None:
         super().connection_lost(handler, exc)
-        if entry := self._open.pop(handler, None):
-            entry[1].cancel()
+        self._forget(handler)
 
     async def close(self) -> None:
         for transport, _ in list(self._open.values()):
@@ -64,11 +64,14 @@ class WebServer(web.Server):
             if request.headers.get("Upgrade", "").lower() != "websocket":
                 raise RefusalError(426, "this port speaks WebSocket: use ws:// or wss://", {"Upgrade": "websocket"})
             admission = admit(request, self._listener, self._host.settings.tokens)
-            if entry := self._open.pop(request.protocol, None):  # its session's limits hold from here
-                entry[1].cancel()
-            return await serve_websocket(request, self._host, self._listener.dialect, admission)
+            hand_over = partial(self._forget, request.protocol)  # its session's limits hold from then on
+            return await serve_websocket(request, self._host, self._listener.dialect, admission, hand_over)
         except RefusalError as refusal:
             return refusal.response
+
+    def _forget(self, handler: web.RequestHandler) -> None:
+        if entry := self._open.pop(handler, None):
+            entry[1].cancel()
 
     def _keep(self, request: web.BaseRequest) -> None:
         if entry := self._open.get(request.protocol):

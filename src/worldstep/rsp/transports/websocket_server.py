@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 
 from aiohttp import WSCloseCode, WSMsgType, web
@@ -15,15 +16,11 @@ from worldstep.rsp.transports.web_gate import Admission
 
 
 async def serve_websocket(
-    request: web.BaseRequest, host: Host, dialect: Dialect, admission: Admission
+    request: web.BaseRequest, host: Host, dialect: Dialect, admission: Admission, on_upgrade: Callable[[], None]
 ) -> web.WebSocketResponse:
     link = WebSocketLink(host, request.transport)
-    try:
-        await link.prepare(request)
-    except BaseException:
-        link.force_close()
-        asyncio.get_running_loop().call_later(1, link.abort)  # once the refusal is out
-        raise
+    await link.prepare(request)
+    on_upgrade()
     await link.run(dialect, admission, peer_name(request.get_extra_info("peername")))
     return link
 
@@ -36,7 +33,7 @@ class WebSocketLink(web.WebSocketResponse):
         self._connection = transport
         self._outbox: deque[bytes] = deque()
         self._changed = asyncio.Event()
-        self._finished = False
+        self._finished = asyncio.Event()
 
     async def run(self, dialect: Dialect, admission: Admission, peer: str) -> None:
         limits = self._host.limits
@@ -51,7 +48,7 @@ class WebSocketLink(web.WebSocketResponse):
                     self._hosted.end(outcomes.PROTOCOL_ERROR, str(too_long(limits, "request_bytes")))
                 else:
                     self._hosted.receive(message.data)
-            if self._finished:
+            if self._finished.is_set():
                 await writer
         finally:
             writer.cancel()
@@ -63,6 +60,7 @@ class WebSocketLink(web.WebSocketResponse):
             too_big = code == WSCloseCode.MESSAGE_TOO_BIG
             reason = str(too_long(self._host.limits, "request_bytes")) if too_big else "a malformed WebSocket frame"
             self._hosted.end(outcomes.PROTOCOL_ERROR, reason)
+            await self._finished.wait()
             await self._flush()
         return await super().close(code=code, message=message, drain=drain)
 
@@ -72,7 +70,7 @@ class WebSocketLink(web.WebSocketResponse):
 
     def finish(self, farewell: bytes | None) -> None:
         self._outbox += [farewell] if farewell else []
-        self._finished = True
+        self._finished.set()
         self._changed.set()
 
     def unsent(self) -> int:
@@ -81,12 +79,13 @@ class WebSocketLink(web.WebSocketResponse):
         return buffered + sum(map(len, self._outbox))
 
     def abort(self) -> None:
+        self.finish(None)
         if self._connection:
             self._connection.abort()
 
     async def _write(self) -> None:
         """Apart from the reader, so that an agent that sends without reading is noticed."""
-        while not self._finished or self._outbox:
+        while not self._finished.is_set() or self._outbox:
             await self._changed.wait()
             self._changed.clear()
             await self._flush()
