@@ -95,8 +95,8 @@ def test_moving_to_numba_midway_changes_nothing(monkeypatch):
     task = example("courier", "town")
     expected = play(task, "planner")
     monkeypatch.delitem(sys.modules, compiled.__name__)
-    for plain_work in (10_000, 10**9):
-        monkeypatch.setattr("worldstep.agents.planning.space.PLAIN_WORK", plain_work)
+    for seconds in (0.001, 1000):
+        monkeypatch.setattr("worldstep.agents.planning.space.PLAIN_SECONDS", seconds)
         assert play(task, "planner") == expected
 
 

@@ -7,6 +7,7 @@ The heuristic is FF's (Hoffmann and Nebel, 2001) with additive supporters. The s
 them for preferred operators (Richter and Helmert, 2009) and one ordered by novelty (Lipovetzky and Geffner, 2017).
 """
 
+from collections.abc import Iterable
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -202,6 +203,11 @@ def novelty(graph: Graph, bits: list[int], base: int, parent: int, kind: int, ta
 
 def search(graph: Graph, query: Query, budget: int) -> tuple[int, int, list[int]]:
     """FOUND, IMPOSSIBLE or OUT_OF_BUDGET; how many states it expanded; and the plan's operators, last first."""
+    return search_while(graph, query, range(budget))
+
+
+def search_while(graph: Graph, query: Query, numbers: Iterable[int]) -> tuple[int, int, list[int]]:
+    """Expands a state for each of `numbers`, which count from 0."""
     bits = [query.start[index] if index < graph.atom_words else 0 for index in range(graph.words)]
     closed = {fingerprint(bits, 0, graph.atom_words)}
     parents, operators = [0], [-1]
@@ -211,7 +217,7 @@ def search(graph: Graph, query: Query, budget: int) -> tuple[int, int, list[int]
     supporter, chosen = query.unreached.copy(), [-1] * len(graph.rule_start)
     table = [0] * (1 << 12 if graph.atom_words < 3 else 1 << 19)
     best_estimate = UNREACHED
-    for state in range(budget):
+    for state in numbers:
         base, cost, ready = state * graph.words, query.unreached.copy(), [0] * 0
         target = explore(graph, query, bits, base, cost, supporter, ready)
         if target != DEAD_END and cost[target] == 0:
@@ -249,7 +255,7 @@ def search(graph: Graph, query: Query, budget: int) -> tuple[int, int, list[int]
         operators.append(moves[move])
         if len(bits) + len(moves) > MOST_NUMBERS:
             break
-    return OUT_OF_BUDGET, budget, [0] * 0
+    return OUT_OF_BUDGET, len(parents) - 1, [0] * 0
 
 
 def append_moves(moves: list[int], ready: list[int], chosen: list[int], mark: int) -> int:

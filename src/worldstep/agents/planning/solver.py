@@ -29,7 +29,7 @@ class Budget:
         self.downward = downward
         self.spent = 0
         self.expansions = 0
-        self.plain = 0  # the work done before Numba was worth loading
+        self.plain_seconds = 0.0  # of searching before Numba was worth loading
         self.for_cheaper = 5_000_000
         self.for_safer = 20_000_000
 

@@ -4,6 +4,8 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
+from itertools import takewhile
+from time import thread_time
 
 from worldstep.agents.planning import kernel
 from worldstep.agents.planning.determinise import Determinised
@@ -12,8 +14,8 @@ from worldstep.agents.planning.kernel import WORD, Graph, Query
 from worldstep.agents.planning.solver import Budget
 from worldstep.engine.items import Action
 
+PLAIN_SECONDS = 0.5  # what Numba takes to load
 # Work is counted as expansions times the graph's size, with an overhead for each expansion.
-PLAIN_WORK = 3_000_000  # what plain Python does in the time that Numba takes to load
 PLAIN_OVERHEAD = 300
 COMPILED_OVERHEAD = 4_000
 COST_SCALE = 100  # the mean action's cost, as an integer
@@ -44,14 +46,16 @@ class Space:
         return query
 
     def search(self, query: Query, briefly: bool) -> tuple[int, Plan]:
-        """Plain Python first, unless Numba is loaded. Which of them runs changes neither the result nor the charge."""
+        """Plain Python first, then Numba. The clock picks between them, which changes neither result nor charge."""
         budget, price = self._budget, self._size + COMPILED_OVERHEAD
         allowance = max(budget.allowance(price, briefly), 1)
-        trial = min(allowance, max(PLAIN_WORK - budget.plain, 0) // self.plain_price)
-        status, expansions, plan = kernel.OUT_OF_BUDGET, 0, [0] * 0
-        if trial and "worldstep.agents.planning.compiled" not in sys.modules:
-            status, expansions, plan = kernel.search(self.graph, query, trial)
-            budget.plain += expansions * self.plain_price
+        status, expansions, plan = kernel.OUT_OF_BUDGET, 0, Plan()
+        if "worldstep.agents.planning.compiled" not in sys.modules:
+            start = thread_time()
+            deadline = start + PLAIN_SECONDS - budget.plain_seconds
+            numbers = takewhile(lambda _: thread_time() < deadline, range(allowance))
+            status, expansions, plan = kernel.search_while(self.graph, query, numbers)
+            budget.plain_seconds += thread_time() - start
         if status == kernel.OUT_OF_BUDGET and expansions < allowance:
             from worldstep.agents.planning import compiled
 
