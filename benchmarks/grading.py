@@ -103,7 +103,7 @@ def _fill(database: Path) -> None:
             for number in range(2_000):
                 result, trace = chance.choice(walks)
                 own = {"agent": f"student {number // 10}", "seed": number % 10, "output": chance.randbytes(2000).hex()}
-                store.add(Record(msgspec.structs.replace(result, seconds=chance.expovariate(), **own), trace))
+                store.add(Record(msgspec.structs.replace(result, seconds=chance.expovariate(1), **own), trace))
 
 
 def _walk(task: worldstep.Task, chance: random.Random) -> Record:

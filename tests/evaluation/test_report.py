@@ -65,7 +65,8 @@ def walk(store, agent, problem="p1"):
 
 
 def cells(page, selector):
-    return [row.locator("th, td").all_text_contents() for row in page.locator(f"{selector} tbody tr").all()]
+    texts = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
+    return page.locator(f"{selector} tbody tr").evaluate_all(texts)
 
 
 def test_the_tables_and_plots_say_what_happened(store, show):
@@ -152,6 +153,17 @@ def test_an_episode_that_was_left_out_says_how_to_see_it(store, show):
     page.click("#episodes tbody tr")
     expect(page.locator("#viewer-note")).to_contain_text(f"worldstep replay class.db --id {store.entries()[0].id}")
     assert page.text_content("#blobs") == "[]"
+
+
+def test_a_large_class_shows_its_leaders_first_and_its_episodes_by_the_page(store, show):
+    for number in range(45):
+        store.add(record(agent=f"student {number}", steps=number))
+    page = show()
+    assert len(cells(page, "#leaderboard")) == 15
+    page.locator("text=Show all 45 agents").first.click()
+    assert cells(page, "#leaderboard")[-1][1] == "student 44"
+    page.click("#page-on", click_count=2)
+    assert [row[0] for row in cells(page, "#episodes")] == [f"student {number}" for number in range(40, 45)]
 
 
 def test_an_empty_report_says_so(show):

@@ -3,6 +3,7 @@
 It is started, not forked, so it knows nothing that it is not told.
 """
 
+import os
 import socket
 import subprocess
 import sys
@@ -44,5 +45,6 @@ class HelperProcess:
 
 
 def line_to_parent() -> Connection:
-    """The other end, inside the helper."""
-    return Connection(int(sys.argv[1]))
+    """The other end, inside the helper. It moves to a low descriptor, as `select` takes no other."""
+    with Connection(int(sys.argv[1])) as inherited:
+        return Connection(os.dup(inherited.fileno()))

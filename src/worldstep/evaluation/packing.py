@@ -81,7 +81,9 @@ class Packer:
             gatherer.add(file)
             # The bound keeps an agent that lies loose in a home folder from bringing all of that with it.
             nearby = candidate.by_wildcard or file.is_relative_to(self._folder)
-            if nearby and self._occupancy[file.parent.resolve()] == int(not file.is_symlink()):
+            home = file.parent.resolve()
+            others = self._occupancy[home] - file.resolve().is_relative_to(home)
+            if nearby and not others:
                 gatherer.add(file.parent)
         for mention in mentions:
             if mention.copied:

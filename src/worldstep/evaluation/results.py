@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from worldstep.evaluation.trace import TRACE_FORMAT, TRACE_VERSION, End, Header, encode
+from worldstep.evaluation.trace import TRACE_FORMAT, TRACE_VERSION, End, Header, TraceError, encode
 
 REASON_CHARACTERS = 2_000
 ID_LETTERS = 14
@@ -63,7 +63,10 @@ class Record(NamedTuple):
 def trace_bytes(result: Result, trace: PackedTrace) -> bytes:
     """The whole trace file of an episode."""
     header = Header(TRACE_FORMAT, TRACE_VERSION, result.agent, result.problem, "world", result.seed, result.episode)
-    body = b"".join(zlib.decompress(part.data) for part in trace)
+    try:
+        body = b"".join(zlib.decompress(part.data) for part in trace)
+    except zlib.error:
+        raise TraceError(f"the stored trace of `{result.agent}` on {result.problem} is damaged") from None
     return encode(header) + body + encode(End(result.outcome, result.steps, result.reason))
 
 

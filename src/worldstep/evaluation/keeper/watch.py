@@ -14,6 +14,7 @@ from worldstep.limits import MIB
 
 KEPT_BYTES = 8 * 1024  # of each end of the output
 MEMORY_CHECK_SECONDS = 0.1
+MEMORY_CHECK_SHARE = 0.05  # of a core, at most
 LAST_WORDS_SECONDS = 2.0
 
 
@@ -75,15 +76,20 @@ class Watch:
                 line.recv()
                 finishing, deadline = True, time.monotonic() + LAST_WORDS_SECONDS
             if now >= next_check:
-                next_check = time.monotonic() + MEMORY_CHECK_SECONDS
-                if family_is_over(self._allowed):
-                    self._limit = MEMORY_LIMIT
+                next_check = time.monotonic() + self._check_memory()
         if self._status is None and self._limit is None and not finishing:
             self._limit = TIME_LIMIT
         kill_family(self._pid)
         while self._limit != OUTPUT_LIMIT and self._read():
             pass
         return Exit(self._status, self._limit, self._transcript.text())
+
+    def _check_memory(self) -> float:
+        """Returns the time until the next check, which is longer where there are thousands of processes to list."""
+        began = time.process_time()
+        if family_is_over(self._allowed):
+            self._limit = MEMORY_LIMIT
+        return max(MEMORY_CHECK_SECONDS, (time.process_time() - began) / MEMORY_CHECK_SHARE)
 
     def _read(self) -> bool:
         with suppress(BlockingIOError):

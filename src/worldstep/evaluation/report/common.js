@@ -9,6 +9,7 @@ const episodesOfAgent = data.agents.map(() => []);
 for (const episode of episodes) episodesOfAgent[episode.agent].push(episode);
 
 const AGENT_COLOURS = ["#2f6fde", "#e5822b", "#1fa187", "#c8479b", "#7e5bd8", "#c9a400", "#29a8d8", "#a1644a"];
+const LEADERS = 15;
 const GREY = "#8d98a8";
 const OUTCOME_COLOURS = new Map([
   ["solved", "#35a56d"],
@@ -52,9 +53,21 @@ const agentCell = (agent) => nameCell("th", agentName(agent), dot(agentColour(ag
 
 function fillTable(id, headings, rows) {
   const cells = headings.map((heading) => (typeof heading === "string" ? make("th", {}, heading) : heading));
-  const body = make("tbody");
-  for (const row of rows) body.append(row);
-  byId(id).replaceChildren(make("thead", {}, make("tr", {}, ...cells)), body);
+  byId(id).replaceChildren(make("thead", {}, make("tr", {}, ...cells)), make("tbody", {}, ...rows));
+}
+
+// A row for each agent. Of a large class only the leaders are drawn, until the rest are asked for or printed.
+function fillAgentTable(id, headings, rowOf) {
+  const draw = (count) => fillTable(id, headings, data.agents.slice(0, count).map((_, agent) => rowOf(agent)));
+  if (data.agents.length <= 2 * LEADERS) return draw(Infinity);
+  draw(LEADERS);
+  const more = make("button", { className: "more" }, `Show all ${counted(data.agents.length, "agent")}`);
+  more.onclick = () => {
+    more.remove();
+    draw(Infinity);
+  };
+  window.addEventListener("beforeprint", more.onclick);
+  byId(id).parentNode.after(more);
 }
 
 function groupBy(items, keyOf) {

@@ -14,8 +14,9 @@ function drawLeaderboard() {
   const axis = make("div", { className: "axis" }, ...["0%", "50%", "100%"].map((text) => make("span", {}, text)));
   const headings = [numberHeading("#"), "Agent", numberHeading("Solved"), "", make("th", {}, axis)];
   headings.push(numberHeading("Interval"), ...columns.map(([name]) => numberHeading(name)));
-  const rows = data.agents.map((one, agent) =>
-    make(
+  fillAgentTable("leaderboard", headings, (agent) => {
+    const one = data.agents[agent];
+    return make(
       "tr",
       { choose: () => listEpisodes({ agent }) },
       numberCell(String(one.rank)),
@@ -25,9 +26,8 @@ function drawLeaderboard() {
       make("td", { className: "fill" }, intervalBar(one, agentColour(agent))),
       numberCell(`${percent(one.rate_low).slice(0, -1)}–${percent(one.rate_high)}`),
       ...columns.map(([, text]) => numberCell(text(one))),
-    ),
-  );
-  fillTable("leaderboard", headings, rows);
+    );
+  });
 }
 
 function intervalBar({ rate, rate_low: low, rate_high: high }, colour) {
@@ -40,12 +40,11 @@ function intervalBar({ rate, rate_low: low, rate_high: high }, colour) {
 }
 
 function drawGrid() {
-  const rows = episodesOfAgent.map((played, agent) => {
-    const groups = groupBy(played, (episode) => episode.problem);
+  fillAgentTable("grid", ["", ...data.problems.map((name) => nameCell("th", name))], (agent) => {
+    const groups = groupBy(episodesOfAgent[agent], (episode) => episode.problem);
     return make("tr", {}, agentCell(agent), ...data.problems.map((_, problem) => gridCell(groups.get(problem))));
   });
   byId("grid").classList.toggle("dense", data.problems.length > ROOMY_GRID_COLUMNS);
-  fillTable("grid", ["", ...data.problems.map((name) => nameCell("th", name))], rows);
 }
 
 function gridCell(played) {
@@ -71,8 +70,8 @@ function outcomesPresent() {
 function drawFailures() {
   const outcomes = outcomesPresent();
   byId("outcome-legend").append(...outcomes.map((outcome) => make("span", {}, dot(outcomeColour(outcome)), outcome)));
-  const rows = episodesOfAgent.map((played, agent) => {
-    const groups = groupBy(played, (episode) => episode.outcome);
+  fillAgentTable("failures", ["Agent", "Outcomes", "Commonest failures, each with its commonest reason"], (agent) => {
+    const groups = groupBy(episodesOfAgent[agent], (episode) => episode.outcome);
     const segments = outcomes.filter((outcome) => groups.has(outcome)).map((outcome) => segment(groups.get(outcome)));
     const failures = [...groups.values()].filter((group) => !isSolved(group[0]));
     failures.sort((one, other) => other.length - one.length);
@@ -80,7 +79,6 @@ function drawFailures() {
     const stack = make("td", {}, make("div", { className: "stack" }, ...segments));
     return make("tr", {}, agentCell(agent), stack, make("td", { className: "fill" }, ...causes));
   });
-  fillTable("failures", ["Agent", "Outcomes", "Commonest failures, each with its commonest reason"], rows);
 }
 
 function segment(group) {

@@ -3,11 +3,13 @@
 const LISTED_STEPS = 200;
 const LISTED_FACTS = 1500;
 const FEW_FACTS = 50;
+const loaded = new Promise((done) => document.addEventListener("DOMContentLoaded", done));
 let blobs = null;
 let viewed = null;
 let player = null;
 
 async function unpack(index) {
+  await loaded;
   blobs ??= JSON.parse(byId("blobs").textContent);
   const bytes = Uint8Array.from(atob(blobs[index]), (character) => character.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).text();
