@@ -17,7 +17,7 @@ from tests.rsp.programs import WORLDSTEP, example, worldstep_server
 from tests.rsp.tasks import DICE, dice
 from tests.rsp.test_transports import episode
 from tests.rsp.test_web import post
-from tests.rsp.wire import PERCEIVE, PROBLEM, SETUP, Wire, message, perform
+from tests.rsp.wire import PERCEIVE, PROBLEM, SETUP, Wire, framed, message, perform
 from worldstep import Action, PddlWorld, RemoteWorld
 from worldstep.rsp.client import Client
 from worldstep.rsp.errors import SessionEndedError
@@ -160,6 +160,18 @@ def test_many_sessions_at_once_and_in_a_row():
         procession(server.url, 3000)
         assert process.memory_info().rss - before < 1_000_000
         until(lambda: process.num_fds() <= idle_descriptors)
+
+
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_DATA"), reason="this system cannot cap another process's memory")
+def test_hostile_frames_under_a_memory_cap():
+    payloads = b"\x81" * 1_000_000, b"\x9f" + b"\xa0" * 1_000_000 + b"\xff", b"\x5b" + b"\x7f" * 8, b"\xd8\x23\x61("
+    attacks = [b"\xff" * 4 + bytes(100_000), framed(PERCEIVE) * 1000, *(framed(PERCEIVE[:-1] + p) for p in payloads)]
+    with worldstep_server(*ROOMS) as server, ExitStack() as stack:
+        psutil.Process(server.pid).rlimit(psutil.RLIMIT_DATA, (300 << 20, 300 << 20))
+        for attack in attacks * 5:
+            (wire := stack.enter_context(Wire(server.url))).socket.sendall(attack)
+            assert [*iter(wire.receive, None)][-1]["payload"]["source"] == "external"
+        procession(server.url, 4)
 
 
 def test_clients_that_never_read_do_not_each_cost_a_copy_of_the_text(tmp_path):

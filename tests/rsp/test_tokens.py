@@ -10,7 +10,7 @@ from worldstep.rsp.server.tokens import read_tokens
         'student,token\nZoë,007\n"Lee, A",b-2\n',
         '\ufeffStudent,Token\r\nZoë,007\r\n"Lee, A",b-2',
         "Week 3;;\n\ntoken;e-mail;student\n007;z@example.org;Zoë\n;;\n b-2 ;;Lee, A\n",
-        "student\ttoken\nZoë\t007\nstudent\ttoken\nLee, A\tb-2\nZoë\t007\n",
+        "student\ttoken\nZoë\t007\nstudent\ttoken\nLee,\xa0A\tb-2\nZoë\t007\n",
     ],
     ids=["plain", "from Windows", "from a spreadsheet", "two pasted together"],
 )

@@ -40,7 +40,7 @@ def read_tokens(path: Path) -> dict[str, str]:
         if any(row[len(header) :]):
             raise UsageError(f"{path}:{line}: the row has more cells than the header; quote a name that has a comma")
         cells = dict(zip(header, row, strict=False))
-        student, token = cells.get("student"), cells.get("token")
+        student, token = " ".join(cells.get("student", "").split()), cells.get("token")
         if not student or not token:
             raise UsageError(f"{path}:{line}: a row needs both a student and a token")
         if not is_token(token):
