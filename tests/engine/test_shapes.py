@@ -1,11 +1,15 @@
 """Tasks whose size or depth strains generated code and packed tables."""
 
+import random
 from itertools import product
 
+import numpy as np
 import pytest
 
-from tests.engine.tasks import both_engines, listed, objects, task_of
+from tests.engine.tasks import both_engines, example, listed, objects, task_of
 from worldstep import Action, Fact
+from worldstep.engine.ground import assembly
+from worldstep.engine.ground.layout import Slot
 from worldstep.engine.numbering import Numbering
 
 
@@ -115,3 +119,36 @@ def test_names_never_reach_generated_code(engine):
     simulation = task.simulation(engine=engine)
     simulation.step(Action("exec", ("return",)))
     assert simulation.solved
+
+
+@pytest.mark.parametrize("name", ["courier", "minefield", "river", "vault"])
+def test_a_tree_lists_what_the_lifted_executor_does(name, monkeypatch):
+    monkeypatch.setattr(assembly, "MANY_LONG_ACTIONS", -1)
+    monkeypatch.setattr(assembly, "FEW_ENTRIES", 0)
+    task = example(name, "city" if name == "courier" else "problem")
+    tree, lifted = task.simulation(2, "ground"), task.simulation(2, "lifted")
+    assert Slot.LEAVES in task.grounding.program.tables
+    choose = random.Random(0).choice
+    for step in range(300):
+        assert tree.applicable() == lifted.applicable()
+        if step % 7 == 0:
+            tree.reset()
+            tree.restore(lifted.snapshot())
+        action = choose(lifted.applicable() or [None])
+        for simulation in (tree, lifted):
+            simulation.step(action) if action else simulation.reset()
+    np.testing.assert_array_equal(tree.rollouts(20, 30), lifted.rollouts(20, 30))
+
+
+def test_a_tree_is_chosen_where_each_step_changes_what_most_actions_need():
+    task = task_of(
+        "(:predicates (left ?a) (middle ?a) (right ?a))"
+        "(:action turn :parameters (?a ?b ?c) :precondition (and (left ?a) (middle ?b) (right ?c))"
+        " :effect (and (not (left ?a)) (not (middle ?b)) (not (right ?c)) (left ?b) (middle ?c) (right ?a)))"
+        "(:action jump :parameters (?a ?b) :precondition (left ?a) :effect (and (not (left ?a)) (left ?b)))",
+        f"(:objects {objects(40)}) (:init (left o1) (middle o2) (right o3))",
+    )
+    ground, lifted = task.simulation(engine="ground"), task.simulation(engine="lifted")
+    assert Slot.LEAVES in task.grounding.program.tables
+    np.testing.assert_array_equal(ground.rollouts(5, 30), lifted.rollouts(5, 30))
+    assert ground.applicable() == lifted.applicable()

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from worldstep.engine import draws
+from worldstep.engine.ground.arrays import Array
 from worldstep.engine.ground.batch_kernel import CLOCK_SLOTS, Clock, Flag, Setting, Weight, advance
 from worldstep.engine.ground.executor import GroundExecutor
 from worldstep.engine.ground.layout import Slot
 from worldstep.engine.ground.network import ALWAYS, NEVER
-from worldstep.engine.ground.packing import Array
 from worldstep.engine.ground.program import GroundProgram
 from worldstep.engine.ground.threads import spread
 

@@ -5,11 +5,25 @@ from enum import IntEnum, auto
 import numpy as np
 
 from worldstep.engine.draws import PICK_SALT, fraction, step_key
-from worldstep.engine.ground.conditions import Program, holds, nth_listed
+from worldstep.engine.ground.arrays import Array
+from worldstep.engine.ground.conditions import holds
 from worldstep.engine.ground.effects import is_applicable, is_solved, start, take
 from worldstep.engine.ground.layout import Head, Slot
-from worldstep.engine.ground.native import copy_bytes, entry, f32, f64, i8, i32, i64, inlined, lowest, part, unsigned
-from worldstep.engine.ground.packing import Array
+from worldstep.engine.ground.matching import nth_listed
+from worldstep.engine.ground.native import (
+    Slots,
+    copy_bytes,
+    entry,
+    f32,
+    f64,
+    i8,
+    i32,
+    i64,
+    inlined,
+    lowest,
+    part,
+    unsigned,
+)
 
 
 class Setting(IntEnum):
@@ -114,12 +128,12 @@ def advance(
 
 
 @inlined
-def _is_over(p: Program, s: int) -> bool:
+def _is_over(p: Slots, s: int) -> bool:
     return bool(is_solved(p, s) or not i64(s)[Head.LISTED_COUNT])
 
 
 @inlined
-def _rewarded_step(p: Program, s: int, w: int, action: int, weights: Program) -> float:
+def _rewarded_step(p: Slots, s: int, w: int, action: int, weights: Slots) -> float:
     values = f64(s + p[Slot.AT_VALUES])
     cost, reward = values[p[Slot.COST]], values[p[Slot.REWARD]]
     take(p, s, w, action)
@@ -130,14 +144,14 @@ def _rewarded_step(p: Program, s: int, w: int, action: int, weights: Program) ->
 
 
 @inlined
-def _sample(p: Program, s: int, clock: Program) -> int:
+def _sample(p: Slots, s: int, clock: Slots) -> int:
     clock[Clock.PICKS] += 1
     drawn = fraction(step_key(unsigned(clock[Clock.SEED_KEY]) + unsigned(PICK_SALT), unsigned(clock[Clock.PICKS])))
     return nth_listed(p, s, int(drawn * i64(s)[Head.LISTED_COUNT]))
 
 
 @part
-def _observe(p: Program, s: int, w: int, b: Program, facts: int, values: int) -> None:
+def _observe(p: Slots, s: int, w: int, b: Slots, facts: int, values: int) -> None:
     nodes, truth, count = i32(b[Setting.FACT_NODES]), i8(s + p[Slot.AT_TRUTH]), b[Setting.FACT_COUNT]
     if b[Setting.HIDES]:
         for place in range(count):
@@ -150,7 +164,7 @@ def _observe(p: Program, s: int, w: int, b: Program, facts: int, values: int) ->
 
 
 @part
-def _write_mask(p: Program, s: int, address: int, size: int) -> None:
+def _write_mask(p: Slots, s: int, address: int, size: int) -> None:
     mask, listed = i8(address), i64(s + p[Slot.AT_LISTED])
     for place in range(size):
         mask[place] = 0

@@ -1,17 +1,15 @@
-"""Kernel parts that keep the circuit and the listed actions in step with the atoms. `p`, `s`, `w`: see `layout`."""
+"""Kernel parts that keep the circuit in step with the atoms."""
 
 from math import nan
-from typing import Any
 
 from worldstep.engine.core import TOLERANCE
-from worldstep.engine.ground.layout import CONSTANT, FLUENT, PLANES, Head, Kind, Slot
-from worldstep.engine.ground.native import f64, i8, i32, i64, inlined, lowest, ones, part
-
-Program = Any  # a pointer to its slots
+from worldstep.engine.ground.layout import CONSTANT, FLUENT, Kind, Slot
+from worldstep.engine.ground.matching import update_planes
+from worldstep.engine.ground.native import Slots, f64, i8, i32, inlined, part
 
 
 @part
-def value_of(p: Program, s: int, w: int, expression: int) -> float:
+def value_of(p: Slots, s: int, w: int, expression: int) -> float:
     starts, terms = i32(p[Slot.TERM_STARTS]), i32(p[Slot.TERMS])
     constants, values, stack = f64(p[Slot.CONSTANTS]), f64(s + p[Slot.AT_VALUES]), f64(w + p[Slot.AT_OPERANDS])
     depth, top = 0, 0.0
@@ -35,7 +33,7 @@ def value_of(p: Program, s: int, w: int, expression: int) -> float:
 
 
 @part
-def compares(p: Program, s: int, w: int, node: int) -> int:
+def compares(p: Slots, s: int, w: int, node: int) -> int:
     inputs = i32(p[Slot.INPUTS] + 4 * i32(p[Slot.INPUT_STARTS])[node])
     test, value = inputs[0], value_of(p, s, w, inputs[1])
     if test == 0:
@@ -48,14 +46,14 @@ def compares(p: Program, s: int, w: int, node: int) -> int:
 
 
 @inlined
-def holds(p: Program, s: int, w: int, literal: int) -> int:
+def holds(p: Slots, s: int, w: int, literal: int) -> int:
     if i8(p[Slot.KINDS])[literal >> 1] < Kind.LAZY_GATE:
         return int(i8(s + p[Slot.AT_TRUTH])[literal >> 1] ^ literal & 1)
     return _evaluates(p, s, w, int(literal))
 
 
 @part
-def _evaluates(p: Program, s: int, w: int, literal: int) -> int:
+def _evaluates(p: Slots, s: int, w: int, literal: int) -> int:
     """Works out a node that only effects read, which is cheaper than keeping all such nodes up to date."""
     kinds, truth = i8(p[Slot.KINDS]), i8(s + p[Slot.AT_TRUTH])
     starts, inputs, stack = i32(p[Slot.INPUT_STARTS]), i32(p[Slot.INPUTS]), i32(w + p[Slot.AT_GATE_STACK])
@@ -78,7 +76,7 @@ def _evaluates(p: Program, s: int, w: int, literal: int) -> int:
 
 
 @inlined
-def enqueue(p: Program, w: int, node: int, tail: int) -> int:
+def enqueue(p: Slots, w: int, node: int, tail: int) -> int:
     marks = i8(w + p[Slot.AT_MARKS])
     if marks[node]:
         return tail
@@ -88,23 +86,12 @@ def enqueue(p: Program, w: int, node: int, tail: int) -> int:
 
 
 @inlined
-def flip(p: Program, s: int, w: int, node: int, tail: int) -> int:
+def flip(p: Slots, s: int, w: int, node: int, tail: int) -> int:
     """Changes a node's truth. Gates that may change with it are queued; gives the queue's new tail."""
-    truth, planes, listed = i8(s + p[Slot.AT_TRUTH]), i64(s + p[Slot.AT_PLANES]), i64(s + p[Slot.AT_LISTED])
-    starts, words, masks = i32(p[Slot.PLANE_STARTS]), i32(p[Slot.PLANE_WORDS]), i64(p[Slot.PLANE_MASKS])
-    groups, shift, total = i32(s + p[Slot.AT_GROUPS]), p[Slot.GROUP_SHIFT], 0
+    truth = i8(s + p[Slot.AT_TRUTH])
     true = truth[node] ^ 1
     truth[node] = true
-    for place in range(starts[node], starts[node + 1]):
-        planes[words[place]] ^= masks[place]
-        word, bits = words[place] >> 3, -1
-        for plane in range(PLANES):
-            bits &= planes[PLANES * word + plane]
-        gained = ones(bits) - ones(listed[word])
-        listed[word] = bits
-        groups[word >> shift] += gained
-        total += gained
-    i64(s)[Head.LISTED_COUNT] += total
+    update_planes(p, s, node)
     starts, watchers, missing = i32(p[Slot.WATCHER_STARTS]), i32(p[Slot.WATCHERS]), i32(s + p[Slot.AT_MISSING])
     for place in range(starts[node], starts[node + 1]):
         gate = watchers[place] >> 1
@@ -115,7 +102,7 @@ def flip(p: Program, s: int, w: int, node: int, tail: int) -> int:
 
 
 @part
-def settle(p: Program, s: int, w: int, tail: int) -> None:
+def settle(p: Slots, s: int, w: int, tail: int) -> None:
     """Brings the queued nodes, and all that they feed, up to date."""
     queue, marks, kinds = i32(w + p[Slot.AT_QUEUE]), i8(w + p[Slot.AT_MARKS]), i8(p[Slot.KINDS])
     truth, missing = i8(s + p[Slot.AT_TRUTH]), i32(s + p[Slot.AT_MISSING])
@@ -129,53 +116,10 @@ def settle(p: Program, s: int, w: int, tail: int) -> None:
 
 
 @part
-def switch_strata(p: Program, s: int, w: int, on: int) -> None:
+def switch_strata(p: Slots, s: int, w: int, on: int) -> None:
     """Recursive rules would keep each other true, so their atoms are cleared before a change and derived after it."""
     for node in range(p[Slot.FIRST_SWITCH], p[Slot.FIRST_SWITCH] + p[Slot.SWITCH_COUNT]):
         # Lower strata are set before those that read them, and cleared after them.
         switch = node if on else 2 * p[Slot.FIRST_SWITCH] + p[Slot.SWITCH_COUNT] - 1 - node
         if i8(s + p[Slot.AT_TRUTH])[switch] != on:
             settle(p, s, w, flip(p, s, w, switch, 0))
-
-
-@inlined
-def is_listed(p: Program, s: int, action: int) -> int:
-    return int(i64(s + p[Slot.AT_LISTED])[action >> 6] >> (action & 63) & 1)
-
-
-@inlined
-def nth_listed(p: Program, s: int, rank: int) -> int:
-    groups, listed = i32(s + p[Slot.AT_GROUPS]), i64(s + p[Slot.AT_LISTED])
-    group = 0
-    while rank >= groups[group]:
-        rank -= groups[group]
-        group += 1
-    word = group << p[Slot.GROUP_SHIFT]
-    while rank >= ones(listed[word]):
-        rank -= ones(listed[word])
-        word += 1
-    bits, bit = listed[word], 0
-    for level in range(6):
-        width = 32 >> level
-        below = ones(bits >> bit & (1 << width) - 1)
-        skip = -int(rank >= below)
-        rank -= below & skip
-        bit += width & skip
-    return int(64 * word + bit)
-
-
-@part
-def write_listed(p: Program, s: int, address: int) -> None:
-    groups, listed, out = i32(s + p[Slot.AT_GROUPS]), i64(s + p[Slot.AT_LISTED]), i32(address)
-    shift, total = p[Slot.GROUP_SHIFT], i64(s)[Head.LISTED_COUNT]
-    count = group = 0
-    while count < total:
-        word, stop = group << shift, count + groups[group]
-        while count < stop:
-            bits = listed[word]
-            while bits:
-                out[count] = 64 * word + lowest(bits)
-                bits &= bits - 1
-                count += 1
-            word += 1
-        group += 1

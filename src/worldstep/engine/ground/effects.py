@@ -1,16 +1,17 @@
 """Kernel parts that run blocks of effects, and so take steps and start episodes."""
 
 from worldstep.engine.draws import fraction, step_key
-from worldstep.engine.ground.conditions import Program, enqueue, flip, holds, is_listed, settle, switch_strata, value_of
+from worldstep.engine.ground.conditions import enqueue, flip, holds, settle, switch_strata, value_of
 from worldstep.engine.ground.layout import END, Head, Slot
-from worldstep.engine.ground.native import copy_bytes, f64, i8, i32, i64, inlined, part, unsigned
+from worldstep.engine.ground.matching import is_listed, walk_tree
+from worldstep.engine.ground.native import Slots, copy_bytes, f64, i8, i32, i64, inlined, part, unsigned
 from worldstep.engine.ground.network import Op
 
 DELETED, ADDED = 1, 2
 
 
 @inlined
-def touch(p: Program, w: int, node: int, change: int, touched: int) -> int:
+def touch(p: Slots, w: int, node: int, change: int, touched: int) -> int:
     marks = i8(w + p[Slot.AT_MARKS])
     i32(w + p[Slot.AT_TOUCHED])[touched] = node
     fresh = int(marks[node] == 0)
@@ -19,7 +20,7 @@ def touch(p: Program, w: int, node: int, change: int, touched: int) -> int:
 
 
 @part
-def commit(p: Program, s: int, w: int, touched: int, writes: int) -> None:
+def commit(p: Slots, s: int, w: int, touched: int, writes: int) -> None:
     """Makes the gathered changes. A write's target is `2 * fluent`, plus 1 for an increase."""
     if p[Slot.SWITCH_COUNT]:
         switch_strata(p, s, w, 0)
@@ -44,7 +45,7 @@ def commit(p: Program, s: int, w: int, touched: int, writes: int) -> None:
 
 
 @inlined
-def _branch(p: Program, key: int, draw: int) -> int:
+def _branch(p: Slots, key: int, draw: int) -> int:
     """The branch that a draw picks, or -1."""
     drawn = fraction(key + unsigned(i64(p[Slot.SALTS])[draw]))
     starts, thresholds, odds = i32(p[Slot.THRESHOLD_STARTS]), f64(p[Slot.THRESHOLDS]), i32(p[Slot.ODDS])[draw]
@@ -60,7 +61,7 @@ def draw_key(s: int) -> int:
 
 
 @part
-def run(p: Program, s: int, w: int, block: int) -> None:
+def run(p: Slots, s: int, w: int, block: int) -> None:
     code, blocks, returns = i32(p[Slot.CODE]), i32(p[Slot.BLOCK_STARTS]), i32(w + p[Slot.AT_RETURNS])
     head, key = i64(s), draw_key(s) if p[Slot.RANDOM] else unsigned(0)
     at = int(blocks[block])
@@ -103,27 +104,36 @@ def run(p: Program, s: int, w: int, block: int) -> None:
 
 
 @inlined
-def is_applicable(p: Program, s: int, w: int, action: int) -> bool:
+def relist(p: Slots, s: int, w: int) -> None:
+    """Planes are always up to date; a tree is walked once the changes are over."""
+    if p[Slot.LEAVES]:
+        walk_tree(p, s, w)
+
+
+@inlined
+def is_applicable(p: Slots, s: int, w: int, action: int) -> bool:
     return bool(is_listed(p, s, action) or holds(p, s, w, i32(p[Slot.ALLOWED])[action]))
 
 
 @inlined
-def take(p: Program, s: int, w: int, action: int) -> None:
+def take(p: Slots, s: int, w: int, action: int) -> None:
     """Takes an action that is applicable."""
     i64(s)[Head.STEPS] += 1
     i64(s)[Head.SIGNAL_COUNT] = 0
     run(p, s, w, int(action))
     if p[Slot.AFTER] >= 0:
         run(p, s, w, p[Slot.AFTER])
+    relist(p, s, w)
 
 
 @inlined
-def start(p: Program, s: int, w: int, episode_key: int) -> None:
+def start(p: Slots, s: int, w: int, episode_key: int) -> None:
     copy_bytes(s, p[Slot.TEMPLATE], 8 * p[Slot.STATE_WORDS])
     i64(s)[Head.EPISODE_KEY] = episode_key
     run(p, s, w, p[Slot.START])
+    relist(p, s, w)
 
 
 @inlined
-def is_solved(p: Program, s: int) -> int:
+def is_solved(p: Slots, s: int) -> int:
     return int(i8(s + p[Slot.AT_TRUTH])[p[Slot.SOLVED] >> 1] ^ p[Slot.SOLVED] & 1)

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, cast
 
-from worldstep.engine.ground.conditions import Program, enqueue, holds, settle, switch_strata, write_listed
-from worldstep.engine.ground.effects import ADDED, DELETED, commit, is_applicable, is_solved, start, take, touch
+from worldstep.engine.ground.conditions import enqueue, holds, settle, switch_strata
+from worldstep.engine.ground.effects import ADDED, DELETED, commit, is_applicable, is_solved, relist, start, take, touch
 from worldstep.engine.ground.layout import Head, Kind, Slot
-from worldstep.engine.ground.native import entry, i8, i32, i64, part
+from worldstep.engine.ground.matching import write_listed
+from worldstep.engine.ground.native import Slots, entry, i8, i32, i64, part
 
 
 class Request(IntEnum):
@@ -63,7 +64,7 @@ def _serve(address: int, request: int) -> int:
 
 
 @part
-def _initialise(p: Program, s: int, w: int) -> None:
+def _initialise(p: Slots, s: int, w: int) -> None:
     """Makes a state consistent in which every node counts as false."""
     tail = 0
     starts = i32(p[Slot.INPUT_STARTS])
@@ -75,7 +76,7 @@ def _initialise(p: Program, s: int, w: int) -> None:
 
 
 @part
-def _load(p: Program, s: int, w: int, address: int, count: int) -> None:
+def _load(p: Slots, s: int, w: int, address: int, count: int) -> None:
     """Makes the given atoms the true ones, but for derived atoms, which follow. The values are in place already."""
     nodes, starts, truth = i32(address), i32(p[Slot.INPUT_STARTS]), i8(s + p[Slot.AT_TRUTH])
     touched = 0
@@ -92,10 +93,11 @@ def _load(p: Program, s: int, w: int, address: int, count: int) -> None:
             tail = enqueue(p, w, node, tail)
     settle(p, s, w, tail)
     commit(p, s, w, touched, 0)
+    relist(p, s, w)
 
 
 @part
-def _write_atoms(p: Program, s: int, w: int, address: int, only_visible: bool) -> int:
+def _write_atoms(p: Slots, s: int, w: int, address: int, only_visible: bool) -> int:
     out, truth, visible = i32(address), i8(s + p[Slot.AT_TRUTH]), i32(p[Slot.VISIBLE])
     count = 0
     for block in range((p[Slot.ATOM_COUNT] >> 3) + 1):

@@ -1,11 +1,8 @@
 """Where things lie in the three blocks of memory that the kernels work on.
 
 Kernels take bare addresses, since each array passed to Numba costs more than a small step does.
-A program is a row of 64-bit slots: sizes, the addresses of its tables, and offsets into the other two blocks.
-A state can be copied byte for byte. Scratch memory is left clean between calls.
-
-Which actions are listed is kept in bit planes. Each action has one bit in each of `PLANES` words, set while its nth
-needed literal holds; it is listed while all of them are set. A changed atom so updates up to 64 actions at once.
+A program, `p`, is a row of 64-bit slots: sizes, the addresses of its tables, and offsets into the other two blocks.
+A state, `s`, can be copied byte for byte. Scratch memory, `w`, is left clean between calls.
 """
 
 from enum import IntEnum, auto
@@ -21,6 +18,7 @@ class Slot(IntEnum):
     ACTION_COUNT = auto()
     WORD_COUNT = auto()
     GROUP_SHIFT = auto()  # listed actions are counted in groups of 2**this words, to find the nth quickly
+    GROUP_COUNT = auto()
     QUEUE_MASK = auto()
     FIRST_SWITCH = auto()  # a node for each recursive stratum, which is turned off and on to derive it afresh
     SWITCH_COUNT = auto()
@@ -38,6 +36,10 @@ class Slot(IntEnum):
     PLANE_STARTS = auto()
     PLANE_WORDS = auto()
     PLANE_MASKS = auto()
+    BRANCH_LITERALS = auto()
+    CHILD_STARTS = auto()
+    LEAF_STARTS = auto()
+    LEAVES = auto()  # 0 where planes are used
     WATCHER_STARTS = auto()
     WATCHERS = auto()  # for each node, the literals (gate, negated) that it feeds
     INPUT_STARTS = auto()
@@ -59,6 +61,7 @@ class Slot(IntEnum):
     # Offsets into a state.
     AT_PLANES = auto()
     AT_LISTED = auto()
+    AT_OCCUPIED = auto()
     AT_VALUES = auto()
     AT_GROUPS = auto()
     AT_MISSING = auto()  # for each watched gate, how many of its inputs are false
@@ -73,6 +76,7 @@ class Slot(IntEnum):
     AT_TOUCHED = auto()
     AT_RETURNS = auto()
     AT_GATE_STACK = auto()
+    AT_BRANCHES = auto()
     AT_MARKS = auto()
 
 

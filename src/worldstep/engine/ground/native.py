@@ -14,10 +14,11 @@ from worldstep.engine import draws
 from worldstep.jit import kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Slots = Any  # a pointer to a row of 64-bit slots
 Pointer = Callable[[int], Any]
 
 # Numba checks its cache against a kernel's own file alone, so the others that go into it are put in its name.
-_SOURCES = ("../draws", "layout", "network", "native", "conditions", "effects")
+_SOURCES = ("../draws", "layout", "network", "native", "matching", "conditions", "effects")
 _FINGERPRINT = zlib.crc32(b"".join((Path(__file__).parent / f"{name}.py").read_bytes() for name in _SOURCES))
 
 

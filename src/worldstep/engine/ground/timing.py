@@ -66,8 +66,9 @@ class Grounding:
         except LimitError as error:
             self._refusal = LimitError(*error.args) if budget.final else None
             raise
-        from worldstep.engine.ground.program import GroundProgram
+        from worldstep.engine.ground.assembly import assemble
 
-        self.program = GroundProgram(self._vocabulary, network)
+        with collector_paused():
+            self.program = assemble(self._vocabulary, network)
         self.due_seconds = 0.0
         return self.program

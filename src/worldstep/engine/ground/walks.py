@@ -1,11 +1,11 @@
 """Random walks, wholly inside the kernel."""
 
 from worldstep.engine.draws import PICK_SALT, fraction, step_key
-from worldstep.engine.ground.conditions import nth_listed
+from worldstep.engine.ground.arrays import Array
 from worldstep.engine.ground.effects import draw_key, is_solved, take
 from worldstep.engine.ground.layout import Head, Slot
+from worldstep.engine.ground.matching import nth_listed
 from worldstep.engine.ground.native import copy_bytes, entry, f64, i64, unsigned
-from worldstep.engine.ground.packing import Array
 
 
 @entry(nogil=True)
