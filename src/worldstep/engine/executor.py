@@ -1,9 +1,10 @@
 """What a `Simulation` asks of whatever runs it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Protocol, Self
 
 from worldstep.engine.items import Action
+from worldstep.engine.state import State
 
 
 class Executor(Protocol):
@@ -15,8 +16,10 @@ class Executor(Protocol):
     def start(self, episode_key: int) -> None:
         """Sets an episode up: the initial state, then the `start` phases."""
 
-    def load(self, atoms: frozenset[int], values: Mapping[int, float], episode_key: int, steps: int) -> None:
-        """Goes to a state that `atoms()` and `values()` of any executor gave."""
+    def load(self, state: State, episode_key: int, steps: int) -> bool:
+        """Goes to a state of any executor. False, with nothing changed, if this one cannot hold it."""
+
+    def state(self) -> State: ...
 
     def copy(self, episode_key: int) -> Self:
         """An independent executor in the same state, which draws from another key."""
@@ -37,11 +40,8 @@ class Executor(Protocol):
     def signals(self) -> Sequence[int]:
         """Those of the last step, in order."""
 
-    def atoms(self) -> frozenset[int]:
-        """Every true atom that is not static: derived and internal ones too."""
-
     def visible_atoms(self) -> Collection[int]:
-        """Those of `atoms()` that the agent perceives, in any order. Valid until the next change."""
+        """The true atoms that are not static and that the agent perceives, in any order."""
 
     def values(self) -> dict[int, float]:
         """A new dictionary of every defined fluent that is not static."""

@@ -50,10 +50,8 @@ def _ground_origin(simulation: "Simulation") -> "GroundExecutor | None":
     if not isinstance(executor, LiftedExecutor):
         return executor  # type: ignore[return-value]
     with suppress(LimitError):
-        program = simulation.task.grounding.require()
-        if program.knows(atoms := executor.atoms(), values := executor.values()):
-            origin = program.executor()
-            origin.load(atoms, values, 0, 0)
+        origin = simulation.task.grounding.require().executor()
+        if origin.load(executor.state(), 0, 0):
             return origin
     return None
 
@@ -68,7 +66,7 @@ def _walk_in_kernel(
 
     def work(_: int, first: int, stop: int) -> None:
         state, scratch = program.new_states(1), program.new_scratch()
-        addresses = program.address, origin.state.ctypes.data, state.ctypes.data, scratch.ctypes.data
+        addresses = program.address, origin.memory.ctypes.data, state.ctypes.data, scratch.ctypes.data
         walk(*addresses, key, horizon, first, out[first:stop])
 
     spread(work, len(out), min(threads or core_count(), len(out), len(out) * horizon // STEPS_WORTH_A_THREAD))
@@ -78,7 +76,7 @@ def _walk_lifted(simulation: "Simulation", key: int, horizon: int, out: NDArray[
     task, state = simulation.task, simulation.state()
     walker = LiftedExecutor(task.lifted)
     for number, row in enumerate(out):
-        walker.load(state.atoms, state.values, draws.step_key(key, number), 0)
+        walker.load(state, draws.step_key(key, number), 0)
         while walker.steps < horizon and not walker.solved():
             try:
                 actions = walker.applicable(task.limits.listed_actions)

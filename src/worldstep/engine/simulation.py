@@ -1,6 +1,6 @@
 """A mutable run of a task: the fast way to step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from operator import index
 from typing import TYPE_CHECKING, Literal, Self, get_args
 
@@ -132,14 +132,14 @@ class Simulation:
         return "lifted" if isinstance(self.executor, LiftedExecutor) else "ground"
 
     def state(self) -> State:
-        return State(self.task.vocabulary, self.executor.atoms(), self.executor.values())
+        return self.executor.state()
 
     def set_state(self, state: State) -> None:
         """Goes to a state of this task. The seed, the episode and the step count stay."""
         self.restore(Snapshot(state, self.seed, self.episode, self.steps))
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.state(), self.seed, self.episode, self.executor.steps)
+        return Snapshot(self.executor.state(), self.seed, self.episode, self.executor.steps)
 
     def restore(self, snapshot: Snapshot) -> None:
         """Goes back to a snapshot. The same actions then have the same outcomes again."""
@@ -147,7 +147,7 @@ class Simulation:
         if state.vocabulary is not self.task.vocabulary and not state.vocabulary.agrees_with(self.task.vocabulary):
             raise UsageError("the state belongs to another task")
         self.seed, self.episode = snapshot.seed, snapshot.episode
-        self._load(state.atoms, state.values, snapshot.steps)
+        self._load(state, snapshot.steps)
 
     def fork(self, seed: int) -> Self:
         """An independent copy with fresh draws, so that looking ahead cannot foresee this simulation's luck."""
@@ -192,14 +192,13 @@ class Simulation:
         else:
             scratch = self._scratch_executor()
             scratch.start_from(*self._origin, self._episode_key(), scatter=False)
-            self._load(scratch.atoms(), scratch.values(), 0)
+            self._load(scratch.state(), 0)
 
-    def _load(self, atoms: frozenset[int], values: Mapping[int, float], steps: int) -> None:
-        program = self.task.grounding.program
-        if program and self.engine == "ground" and not program.knows(atoms, values):
+    def _load(self, state: State, steps: int) -> None:
+        if not self.executor.load(state, self._episode_key(), steps):
             # Only given facts lead here: to a state that the problem's own start could never reach.
             self.executor = LiftedExecutor(self.task.lifted)
-        self.executor.load(atoms, values, self._episode_key(), steps)
+            self.executor.load(state, self._episode_key(), steps)
 
     def _episode_key(self) -> int:
         return draws.episode_key(self.seed, self.episode) if self.task.core.random else 0
@@ -213,7 +212,7 @@ class Simulation:
             task.grounding.consider(task.lifted.busy_seconds, task.ground_in_background)
         elif not self.executor.signals():  # a new executor would not know them
             old, self.executor, self._waiting = self.executor, task.grounding.program.executor(), False
-            self._load(old.atoms(), old.values(), old.steps)
+            self._load(old.state(), old.steps)
 
     def _scratch_executor(self) -> LiftedExecutor:
         if self._scratch is None:
@@ -221,7 +220,7 @@ class Simulation:
         return self._scratch
 
     def _interpreter(self) -> Interpreter:
-        return Interpreter(self.task.core, self.executor.atoms(), self.executor.values())
+        return Interpreter(self.task.core, self.state().atoms, self.executor.values())
 
 
 def _whole(number: int, name: str) -> int:

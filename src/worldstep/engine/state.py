@@ -10,6 +10,7 @@ from worldstep.engine.vocabulary import Vocabulary
 class State:
     """All that is true at one moment, hidden atoms and the memory of goals and reveals included. Hashable.
 
+    `atoms` holds the keys of the true atoms that are not static, and `values` those of such fluents.
     States that differ only in the cost or reward so far are equal, unless the task reads those.
     """
 
@@ -31,6 +32,9 @@ class State:
         if self.vocabulary is other.vocabulary:
             return self._identify() == other._identify()
         return self._identify() == other._identify() and self.facts() == other.facts()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return State, (self.vocabulary, self.atoms, self.values)
 
     def __hash__(self) -> int:
         return hash(self._identify())

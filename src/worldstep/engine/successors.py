@@ -23,16 +23,16 @@ def successors(task: "Task", scratch: LiftedExecutor, state: State, action: Acti
         return Outcome(probability, State(task.vocabulary, atoms, values), cost, reward, solved)
 
     def derive(atoms: frozenset[int], values: dict[int, float]) -> frozenset[int]:
-        scratch.load(atoms, values, 0, 0)
+        scratch.load(State(task.vocabulary, atoms, values), 0, 0)
         scratch.derive(range(len(core.strata)))
-        return scratch.atoms()
+        return frozenset(scratch.true)
 
-    scratch.load(state.atoms, state.values, 0, 0)
+    scratch.load(state, 0, 0)
     found = task.vocabulary.find(action)
     if found is None or not scratch.step(action):
         raise refusal(task.vocabulary, Interpreter(core, state.atoms, state.values), action)
     if not core.random:
-        return [outcome(1.0, scratch.atoms(), scratch.values(), scratch.solved())]
+        return [outcome(1.0, frozenset(scratch.true), scratch.values(), scratch.solved())]
     start = Moment(state.atoms, frozenset(state.values.items()))
     outcomes = []
     for moment, probability in Distribution(core, task.limits, derive).after(start, *found).items():

@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+import torch
 from sb3_contrib import MaskablePPO
 
 import worldstep
 from worldstep.gym import PddlEnv
 
+torch.set_num_threads(1)  # the network is too small to gain from more
 folder = Path(__file__).parent / "courier"
 env = PddlEnv(worldstep.load(folder / "domain.pddl", folder / "problem.pddl"), reward="goal", max_steps=100)
 model = MaskablePPO("MlpPolicy", env, gamma=0.9, n_steps=1024, seed=0).learn(30_000)

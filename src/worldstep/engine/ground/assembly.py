@@ -43,7 +43,7 @@ def assemble(vocabulary: Vocabulary, network: Network) -> GroundProgram:
 def _sample(program: GroundProgram) -> Array:
     """For each node, a bit for each of some states along a walk."""
     executor, choose = program.executor(), random.Random(0).choice
-    truth = program.section(executor.state, Slot.AT_TRUTH, np.uint8, program.slots[Slot.NODE_COUNT])
+    truth = program.section(executor.memory, Slot.AT_TRUTH, np.uint8, program.slots[Slot.NODE_COUNT])
     truths = np.zeros(len(truth), np.uint64)
     executor.start(0)
     for step in range(SAMPLED_STATES // 2 * STEPS_BETWEEN_PAIRS):

@@ -111,7 +111,7 @@ class Batch:
     def executor(self, environment: int) -> GroundExecutor:
         """A copy of one environment's state."""
         executor = self.program.executor()
-        executor.state[:] = self._states[environment]
+        executor.memory[:] = self._states[environment]
         executor.refresh()
         return executor
 

@@ -1,20 +1,23 @@
 """One state of a ground task, stepped by the kernels."""
 
 from array import array
-from collections.abc import Collection, Mapping, Sequence
-from math import nan
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Self
 
 from worldstep.engine.ground.kernels import REFUSED, Handle, Request, serve
 from worldstep.engine.ground.layout import Head, Slot
+from worldstep.engine.ground.packed import PackedState
 from worldstep.engine.items import Action
 from worldstep.engine.listing import Listing, ListingTooLongError
+from worldstep.engine.state import State
 
 if TYPE_CHECKING:
     from worldstep.engine.ground.program import GroundProgram
 
 FIRST_LISTING_ROOM = 256
-_START, _ARGUMENT, _STEPS = int(Request.START), int(Handle.ARGUMENT), int(Head.STEPS)
+# Reading a member of an enumeration takes as long as a tenth of a step.
+_START, _LOAD, _ARGUMENT = int(Request.START), int(Request.LOAD), int(Handle.ARGUMENT)
+_STEPS, _EPISODE_KEY, _SIGNAL_COUNT = int(Head.STEPS), int(Head.EPISODE_KEY), int(Head.SIGNAL_COUNT)
 
 
 class GroundExecutor:
@@ -28,24 +31,30 @@ class GroundExecutor:
         "_numbers",
         "_scratch",
         "_status",
+        "_truths",
+        "_value_bytes",
         "_values",
+        "_wanted",
+        "memory",
         "program",
-        "state",
     )
 
     def __init__(self, program: "GroundProgram") -> None:
         self.program = program
         self._actions, self._numbers = program.actions, program.numbers
-        self.state, self._scratch = program.new_states(1)[0], program.new_scratch()
-        self._head: memoryview[int] = self.state.data.cast("q")
-        self._values: memoryview[float] = self.state.data[program.slots[Slot.AT_VALUES] :].cast("d")[
+        self.memory, self._scratch = program.new_states(1)[0], program.new_scratch()
+        self._head: memoryview[int] = self.memory.data.cast("Q")
+        self._values: memoryview[float] = self.memory.data[program.slots[Slot.AT_VALUES] :].cast("d")[
             : len(program.fluents)
         ]
         self._nodes = array("i", (0,)) * len(program.atom_keys)
+        self._value_bytes = self._values.cast("B")
+        self._truths = self.memory.data[program.slots[Slot.AT_TRUTH] :][: len(program.atom_keys)]
+        self._wanted = memoryview(self._nodes).cast("B")[: len(program.atom_keys)]
         self._handle = array("Q", (0,)) * len(Handle)
         self._address = self._handle.buffer_info()[0]
         self._handle[Handle.PROGRAM] = program.address
-        self._handle[Handle.STATE] = self.state.ctypes.data
+        self._handle[Handle.STATE] = self.memory.ctypes.data
         self._handle[Handle.SCRATCH] = self._scratch.ctypes.data
         self._handle[Handle.NODES] = self._nodes.buffer_info()[0]
         self._make_room(FIRST_LISTING_ROOM)
@@ -62,23 +71,27 @@ class GroundExecutor:
         self._handle[_ARGUMENT] = episode_key
         self._status = serve(self._address, _START)
 
-    def load(self, atoms: frozenset[int], values: Mapping[int, float], episode_key: int, steps: int) -> None:
-        self._nodes[: len(atoms)] = array("i", map(self.program.atom_nodes.__getitem__, atoms))
-        self._values[:] = array("d", [values.get(key, nan) for key in self.program.fluents])
-        self._head[Head.STEPS], self._head[Head.SIGNAL_COUNT] = steps, 0
-        self._set_key(episode_key)
-        self._handle[_ARGUMENT] = len(atoms)
-        self._status = serve(self._address, Request.LOAD.value)
+    def load(self, state: State, episode_key: int, steps: int) -> bool:
+        packed = state if isinstance(state, PackedState) and state.program is self.program else None
+        if not packed and not (packed := PackedState.of(self.program, state)):
+            return False
+        self._wanted[:], self._value_bytes[:] = packed.truths, packed.numbers
+        self._head[_STEPS], self._head[_SIGNAL_COUNT], self._head[_EPISODE_KEY] = steps, 0, episode_key
+        self._status = serve(self._address, _LOAD)
+        return True
+
+    def state(self) -> State:
+        return PackedState(self.program, self._truths.tobytes(), self._value_bytes.tobytes())
 
     def copy(self, episode_key: int) -> Self:
         twin = type(self)(self.program)
-        twin.state[:] = self.state
-        twin._set_key(episode_key)
+        twin.memory[:] = self.memory
+        twin._head[_EPISODE_KEY] = episode_key
         twin.refresh()
         return twin
 
     def refresh(self) -> None:
-        """To be called after writing to `state`."""
+        """To be called after writing to `memory`."""
         self._status = serve(self._address, Request.LIST.value)
 
     def step(self, action: Action) -> bool:
@@ -113,14 +126,12 @@ class GroundExecutor:
         return [self._holds(literal) for literal in self.program.goals]
 
     def signals(self) -> Sequence[int]:
-        count = self._head[Head.SIGNAL_COUNT]
-        return self.state.data[self.program.slots[Slot.AT_SIGNALS] :].cast("i")[:count].tolist() if count else ()
-
-    def atoms(self) -> frozenset[int]:
-        return frozenset(self._atoms(Request.ATOMS))
+        count = self._head[_SIGNAL_COUNT]
+        return self.memory.data[self.program.slots[Slot.AT_SIGNALS] :].cast("i")[:count].tolist() if count else ()
 
     def visible_atoms(self) -> Collection[int]:
-        return self._atoms(Request.VISIBLE_ATOMS)
+        keys = self.program.atom_keys
+        return [keys[node] for node in self._nodes[: serve(self._address, Request.VISIBLE_ATOMS)]]
 
     def values(self) -> dict[int, float]:
         return {key: value for key, value in zip(self.program.fluents, self._values, strict=True) if value == value}
@@ -128,16 +139,9 @@ class GroundExecutor:
     def value(self, key: int) -> float:
         return self._values[self.program.fluents[key]]
 
-    def _atoms(self, request: int) -> list[int]:
-        keys = self.program.atom_keys
-        return [keys[node] for node in self._nodes[: serve(self._address, request)]]
-
     def _holds(self, literal: int) -> bool:
         self._handle[_ARGUMENT] = literal
         return bool(serve(self._address, Request.HOLDS))
-
-    def _set_key(self, episode_key: int) -> None:
-        self.state.data.cast("Q")[Head.EPISODE_KEY] = episode_key
 
     def _make_room(self, count: int) -> None:
         self._listing = array("i", (0,)) * count

@@ -17,10 +17,9 @@ class Request(IntEnum):
     LIST = -1
     START = -2
     LOAD = -3
-    ATOMS = -4
-    VISIBLE_ATOMS = -5
-    HOLDS = -6
-    INITIALISE = -7
+    VISIBLE_ATOMS = -4
+    HOLDS = -5
+    INITIALISE = -6
 
 
 class Handle(IntEnum):
@@ -31,7 +30,7 @@ class Handle(IntEnum):
     SCRATCH = 2
     LISTING = 3  # where the listed actions go, if they fit
     LISTING_ROOM = 4
-    NODES = 5  # where atoms go, or come from
+    NODES = 5  # where the visible atoms go; or a byte for each atom, to load
     ARGUMENT = 6
 
 
@@ -50,13 +49,13 @@ def _serve(address: int, request: int) -> int:
     elif request == Request.START:
         start(p, s, w, handle[Handle.ARGUMENT])
     elif request == Request.LOAD:
-        _load(p, s, w, handle[Handle.NODES], handle[Handle.ARGUMENT])
+        _load(p, s, w, handle[Handle.NODES])
     elif request == Request.HOLDS:
         return holds(p, s, w, handle[Handle.ARGUMENT])
     elif request == Request.INITIALISE:
         _initialise(p, s, w)
-    elif request != Request.LIST:
-        return _write_atoms(p, s, w, handle[Handle.NODES], request == Request.VISIBLE_ATOMS)
+    elif request == Request.VISIBLE_ATOMS:
+        return _write_visible(p, s, w, handle[Handle.NODES])
     count = i64(s)[Head.LISTED_COUNT]
     if count <= handle[Handle.LISTING_ROOM]:
         write_listed(p, s, handle[Handle.LISTING])
@@ -76,16 +75,13 @@ def _initialise(p: Slots, s: int, w: int) -> None:
 
 
 @part
-def _load(p: Slots, s: int, w: int, address: int, count: int) -> None:
-    """Makes the given atoms the true ones, but for derived atoms, which follow. The values are in place already."""
-    nodes, starts, truth = i32(address), i32(p[Slot.INPUT_STARTS]), i8(s + p[Slot.AT_TRUTH])
+def _load(p: Slots, s: int, w: int, address: int) -> None:
+    """Gives each atom the truth in its byte, but for derived atoms, which follow. The values are in place already."""
+    wanted, starts, truth = i8(address), i32(p[Slot.INPUT_STARTS]), i8(s + p[Slot.AT_TRUTH])
     touched = 0
-    for place in range(count):
-        if starts[nodes[place]] == starts[nodes[place] + 1]:
-            touched = touch(p, w, nodes[place], ADDED, touched)
     for node in range(1, p[Slot.ATOM_COUNT] + 1):
-        if truth[node] and starts[node] == starts[node + 1]:
-            touched = touch(p, w, node, DELETED, touched)
+        if truth[node] != wanted[node] and starts[node] == starts[node + 1]:
+            touched = touch(p, w, node, ADDED if wanted[node] else DELETED, touched)
     switch_strata(p, s, w, 0)
     tail = 0
     for node in range(p[Slot.ATOM_COUNT] + 1, p[Slot.NODE_COUNT]):
@@ -97,13 +93,13 @@ def _load(p: Slots, s: int, w: int, address: int, count: int) -> None:
 
 
 @part
-def _write_atoms(p: Slots, s: int, w: int, address: int, only_visible: bool) -> int:
+def _write_visible(p: Slots, s: int, w: int, address: int) -> int:
     out, truth, visible = i32(address), i8(s + p[Slot.AT_TRUTH]), i32(p[Slot.VISIBLE])
     count = 0
     for block in range((p[Slot.ATOM_COUNT] >> 3) + 1):
         if i64(s + p[Slot.AT_TRUTH])[block]:
             for node in range(8 * block, min(8 * block + 8, p[Slot.ATOM_COUNT] + 1)):
-                if truth[node] and (not only_visible or holds(p, s, w, visible[node])):
+                if truth[node] and holds(p, s, w, visible[node]):
                     out[count] = node
                     count += 1
     return count

@@ -15,6 +15,7 @@ from worldstep.engine.ground.network import ALWAYS, NEVER, Network
 from worldstep.engine.ground.wiring import Wiring
 from worldstep.engine.items import Action
 from worldstep.engine.memo import Memo
+from worldstep.engine.state import State
 from worldstep.engine.vocabulary import Vocabulary
 
 
@@ -50,7 +51,7 @@ class GroundProgram:
 
     def executor(self) -> GroundExecutor:
         executor = GroundExecutor(self)
-        executor.state[:] = self.tables[Slot.TEMPLATE]
+        executor.memory[:] = self.tables[Slot.TEMPLATE]
         return executor
 
     def knows(self, atoms: frozenset[int], values: Mapping[int, float]) -> bool:
@@ -129,7 +130,7 @@ class GroundProgram:
 
     def _build_template(self, planes: Array, missing: Array) -> None:
         executor = GroundExecutor(self)
-        state = self.tables[Slot.TEMPLATE] = executor.state
+        state = self.tables[Slot.TEMPLATE] = executor.memory
         self.slots[Slot.TEMPLATE] = state.ctypes.data
         self.section(state, Slot.AT_MISSING, np.int32, len(missing))[:] = missing
         self.section(state, Slot.AT_VALUES, np.float64, len(self.fluents))[:] = nan
@@ -143,7 +144,7 @@ class GroundProgram:
             self.section(state, Slot.AT_OCCUPIED, np.int64, groups)[:] = -1
             state.view(np.int64)[Head.LISTED_COUNT] = counts.sum()
         executor.initialise()
-        executor.load(self.core.initial_atoms, self.core.initial_values, 0, 0)
+        executor.load(State(self.vocabulary, self.core.initial_atoms, self.core.initial_values), 0, 0)
 
     def _number(self, action: Action) -> int | None:
         if found := self.vocabulary.find(action):

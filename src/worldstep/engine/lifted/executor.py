@@ -10,6 +10,7 @@ from worldstep.engine.items import Action
 from worldstep.engine.lifted.indexes import Store
 from worldstep.engine.lifted.program import Program
 from worldstep.engine.listing import Listing, ListingTooLongError
+from worldstep.engine.state import State
 
 
 class LiftedExecutor(Store):
@@ -30,17 +31,18 @@ class LiftedExecutor(Store):
     def start_from(self, atoms: frozenset[int], values: Mapping[int, float], episode_key: int, scatter: bool) -> None:
         """Sets an episode up in a state that has no derived or internal atoms yet."""
         program = self._program
-        self.load(atoms, values, episode_key, 0)
+        self.load(State(program.vocabulary, atoms, values), episode_key, 0)
         self.derive(range(len(program.strata)))
         if scatter:
             program.scatter(self, self.true, self.lookup, self.numbers)
         program.start(self, self.true, self.lookup, self.numbers)
 
-    def load(self, atoms: frozenset[int], values: Mapping[int, float], episode_key: int, steps: int) -> None:
-        self.commit(self.true - atoms, atoms - self.true)
-        self.numbers = dict(values)
+    def load(self, state: State, episode_key: int, steps: int) -> bool:
+        self.commit(self.true - state.atoms, state.atoms - self.true)
+        self.numbers = dict(state.values)
         self._derived = [None] * len(self._derived)
         self.episode_key, self.steps, self.fired = episode_key, steps, []
+        return True
 
     def copy(self, episode_key: int) -> Self:
         twin = type(self)(self._program)
@@ -91,8 +93,8 @@ class LiftedExecutor(Store):
     def signals(self) -> Sequence[int]:
         return self.fired
 
-    def atoms(self) -> frozenset[int]:
-        return frozenset(self.true)
+    def state(self) -> State:
+        return State(self._program.vocabulary, frozenset(self.true), self.values())
 
     def visible_atoms(self) -> Collection[int]:
         program, true = self._program, self.true
