@@ -11,6 +11,7 @@ import resource
 import subprocess
 import sys
 from collections.abc import Iterator
+from importlib.resources import files
 from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
@@ -48,10 +49,10 @@ class Timing(NamedTuple):
     work: float  # after the imports; loading Numba, which only a long search does, counts as work
 
 
-def attempt(python: str, script: str, task: dict) -> Timing | None:
-    """None unless the task is solved in time."""
+def finish(command: list) -> tuple[int, bytes, resource.struct_rusage]:
+    """A command's status, output and use of resources, within the time allowed."""
     child = subprocess.Popen(
-        [python, "-c", script, CORPUS / task["domain"], CORPUS / task["problem"]],
+        command,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS)),
@@ -59,7 +60,13 @@ def attempt(python: str, script: str, task: dict) -> Timing | None:
     with child.stdout:
         output = child.stdout.read()
     _, child.returncode, usage = os.wait4(child.pid, 0)
-    if child.returncode or (result := json.loads(output))["outcome"] != "solved":
+    return child.returncode, output, usage
+
+
+def attempt(python: str, script: str, task: dict) -> Timing | None:
+    """None unless the task is solved in time."""
+    status, output, usage = finish([python, "-c", script, CORPUS / task["domain"], CORPUS / task["problem"]])
+    if status or (result := json.loads(output))["outcome"] != "solved":
         return None
     return Timing(usage.ru_utime + usage.ru_stime, result["seconds"])
 
@@ -84,9 +91,21 @@ def classical_tasks() -> list[dict]:
 
 
 def measure(every: bool = False, kept: Path | None = None) -> Iterator[Row]:
+    yield from whole_run()
     warm_up("planner")
     yield from against_pyperplan(every, kept)
     yield on_pddlsim_tasks(seeds=9 if every else 3)
+
+
+def whole_run() -> Iterator[Row]:
+    """Comes before Numba is loaded here, as a child's peak memory starts from its parent's."""
+    rooms = files("worldstep") / "examples" / "rooms"
+    command = [sys.executable, "-m", "worldstep", "run", rooms / "domain.pddl", rooms / "problem.pddl"]
+    usages = [finish([*command, "--agent", "planner"])[2] for _ in range(5)]
+    seconds, megabytes = min(usage.ru_utime + usage.ru_stime for usage in usages), usages[0].ru_maxrss / 1024
+    what = "`worldstep run --agent planner` on a small task, whole process"
+    yield Row(what, "CPU s", seconds, "allowed", 0.3, 0.3 / seconds, 1)
+    yield Row(what, "MB", megabytes, "allowed", 50, 50 / megabytes, 1)
 
 
 def on_pddlsim_tasks(seeds: int) -> Row:

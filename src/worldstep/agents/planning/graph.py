@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence, Set
 from itertools import accumulate, chain
 
 from worldstep.agents.planning.kernel import WORD, Graph
+from worldstep.collector import collector_paused
 from worldstep.engine.core import Core
 from worldstep.engine.ground.budget import Budget
 from worldstep.engine.ground.grounder import ground
@@ -27,6 +28,7 @@ class NotPropositional(Exception):
 class GroundTask:
     """A deterministic task's graph, and what its numbers stand for. Raises `LimitError` if it is too large."""
 
+    @collector_paused()
     def __init__(self, definition: Definition, limits: Limits) -> None:
         core = lower(definition.domain, definition.problem)
         self._vocabulary = Vocabulary(core)
@@ -93,6 +95,7 @@ class _Builder:
     def graph(self) -> Graph:
         for action, needs in enumerate(self._network.needs()):
             self._add_operator(action, needs)
+        self._blocks.clear()  # the largest thing here
         goal_parts = self._nodes(part for goal in self._network.goals for part in self._conjuncts(goal))
         self._nodes([self._network.solved])
         while self._undefined:

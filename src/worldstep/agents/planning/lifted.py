@@ -16,7 +16,7 @@ from worldstep.engine.state import State
 from worldstep.engine.task import Task
 
 STEP_WORK = 20_000  # what one successor is charged
-FACT_WORK = 200  # and for each of the facts that can change
+FACT_WORK = 600  # and for each of its facts that can change, which bounds the memory that states take
 
 
 class LiftedSolver:
