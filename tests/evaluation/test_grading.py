@@ -205,6 +205,14 @@ def test_only_what_changed_or_could_not_be_played_is_played_again(tmp_path):
     assert len(stored(tmp_path / "suite.db")) == 4
 
 
+@pytest.mark.skipif(sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs Linux and two cores")
+def test_agents_that_play_at_once_have_different_cores(tmp_path):
+    source = "import os\nprint(*os.sched_getaffinity(0))\n" + ONWARD
+    cli("eval", write_course(tmp_path, PROBLEMS + 'agents = "a.py"\nseeds = 2', {"a.py": source}), "--workers", 2)
+    cores = [int(core) for entry in stored(tmp_path / "suite.db") for core in entry.result.output.split()]
+    assert sorted(cores) == sorted(os.sched_getaffinity(0))
+
+
 def test_a_missing_program_is_found_before_anything_is_played(tmp_path):
     path = write_course(tmp_path, PROBLEMS + 'agents = [{name = "a", command = "no-such-program"}]')
     assert "`no-such-program`, which is not on the PATH" in cli("eval", path, status=2).stderr

@@ -17,18 +17,28 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _start_worker(seat: int, workers: int) -> HelperProcess:
+    """Keeps it and its agents to their share of the cores, so that a greedy agent cannot use up another's time."""
+    worker = HelperProcess("worldstep.evaluation.worker")
+    if hasattr(os, "sched_setaffinity") and workers <= usable_cores():
+        with suppress(OSError):
+            os.sched_setaffinity(worker.process.pid, sorted(os.sched_getaffinity(0))[seat::workers])
+    return worker
+
+
 def run_locally(jobs: Sequence[Job], workers: int) -> Generator[tuple[Job, Record], None, None]:
     """Yields each job as it ends. A worker that dies is replaced, and its job is tried again."""
     waiting = deque(jobs)
     deaths: Counter[str] = Counter()
-    everyone: list[HelperProcess] = []
+    seats: dict[HelperProcess, int] = {}
     idle: list[HelperProcess] = []
     busy: dict[HelperProcess, Job] = {}
     try:
         while waiting or busy:
             while len(idle) < min(workers - len(busy), len(waiting)):
-                everyone.append(HelperProcess("worldstep.evaluation.worker"))
-                idle.append(everyone[-1])
+                seat = min(set(range(len(seats) + 1)) - set(seats.values()))
+                idle.append(_start_worker(seat, workers))
+                seats[idle[-1]] = seat
             while waiting and idle:
                 worker = idle.pop()
                 busy[worker] = waiting.popleft()
@@ -41,6 +51,7 @@ def run_locally(jobs: Sequence[Job], workers: int) -> Generator[tuple[Job, Recor
                     idle.append(worker)
                 except (EOFError, OSError):
                     worker.close()
+                    del seats[worker]
                     deaths[job.id] += 1
                     if deaths[job.id] < ATTEMPTS:
                         waiting.appendleft(job)
@@ -49,9 +60,9 @@ def run_locally(jobs: Sequence[Job], workers: int) -> Generator[tuple[Job, Recor
                 yield job, record
         _dismiss(idle)
     finally:
-        for worker in everyone:
+        for worker in seats:
             worker.hang_up()
-        for worker in everyone:
+        for worker in seats:
             worker.close()
 
 
