@@ -1,7 +1,8 @@
 """The `planner` agent, without Fast Downward, against pyperplan's greedy best-first search with hFF.
 
 Each gets 10 s of CPU a task, as a whole process. Ours also plays its plan in the world, which checks it.
-By default on every sixth of the corpus's small and medium classical tasks; `--all` takes about 12 minutes.
+`--all` runs the corpus's small and medium classical tasks. The default sample is every twelfth of them, and the domains
+in which pyperplan solves anything: it reads neither ADL nor action costs.
 """
 
 import argparse
@@ -23,7 +24,11 @@ from worldstep.agents.planner import Planner
 from worldstep.evaluation.episode import run_episode
 
 SECONDS = 10
-SAMPLE_STEP = 6
+SAMPLE_STEP = 12
+PYPERPLAN_DOMAINS = (
+    *("airport", "blocks", "depot", "gripper", "logistics00", "logistics98", "movie", "mystery"),
+    *("openstacks-strips", "rovers", "storage", "tpp", "trucks-strips", "zenotravel"),
+)
 
 PYPERPLAN = """
 import json, sys, time
@@ -121,7 +126,11 @@ def on_pddlsim_tasks(seeds: int) -> Row:
 
 
 def against_pyperplan(every: bool, kept: Path | None) -> Iterator[Row]:
-    tasks = classical_tasks()[:: 1 if every else SAMPLE_STEP]
+    tasks = [
+        task
+        for index, task in enumerate(classical_tasks())
+        if every or index % SAMPLE_STEP == 0 or task["problem"].split("/")[1] in PYPERPLAN_DOMAINS
+    ]
     theirs = pyperplan_timings(tasks, kept)
     ours = [attempt(sys.executable, OURS, task) for task in tasks]
     for task, *timings in zip(tasks, ours, theirs, strict=True):
