@@ -8,7 +8,7 @@ ifneq ($(wildcard $(PEERS)/bin/python),)
 export WORLDSTEP_PEERS_PYTHON ?= $(CURDIR)/$(PEERS)/bin/python
 endif
 
-.PHONY: demo test lint peers bench wheel-check
+.PHONY: demo test lint peers bench fuzz wheel-check
 
 demo: $(VENV)/.core
 	$(BIN)/python scripts/demo.py
@@ -25,7 +25,10 @@ lint: $(VENV)/.dev
 peers: $(PEERS)/.ready
 
 bench: $(VENV)/.dev $(PEERS)/.ready
-	WORLDSTEP_PEERS_PYTHON=$(CURDIR)/$(PEERS)/bin/python $(BIN)/python -m benchmarks
+	WORLDSTEP_PEERS_PYTHON=$(CURDIR)/$(PEERS)/bin/python $(BIN)/python -m benchmarks $(ARGS)
+
+fuzz: $(VENV)/.dev
+	$(BIN)/python -m tests.pddl.fuzz 600
 
 wheel-check: $(VENV)/.dev
 	$(BIN)/python scripts/check_install.py

@@ -4,7 +4,6 @@ python -m benchmarks.stepping [--each] [--sample SEED]
 """
 
 import argparse
-import json
 import random
 import sys
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from statistics import geometric_mean
 
-from benchmarks.table import CORES, CORPUS, SHARED, Row, peers_python, pin, run_json, show
+from benchmarks.table import CORES, CORPUS, SHARED, Row, corpus_records, peers_python, pin, run_json, show
 
 SECONDS = 0.4
 SAMPLED = 10
@@ -45,8 +44,7 @@ def timed_tasks() -> list[Files]:
 
 def corpus_tasks(family: str, size: str, seed: int) -> list[Files]:
     """One task from each domain, shuffled."""
-    tasks = [json.loads(line) for line in (CORPUS / "tasks.jsonl").read_text().splitlines()]
-    chosen = {Path(t["domain"]).parent: t for t in tasks if (t["family"], t["size"]) == (family, size)}
+    chosen = {Path(t["domain"]).parent: t for t in corpus_records() if (t["family"], t["size"]) == (family, size)}
     files = [(CORPUS / task["domain"], CORPUS / task["problem"]) for task in chosen.values()]
     random.Random(seed).shuffle(files)
     return files

@@ -4,7 +4,8 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import tee
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,15 @@ class Row(NamedTuple):
     theirs: float | None = None
     ratio: float | None = None
     target: float | None = None
+
+
+def within(what: str, unit: str, ours: float, allowed: float) -> Row:
+    """A figure whose target is a fixed bound."""
+    return Row(what, unit, ours, "allowed", allowed, allowed / ours, 1)
+
+
+def corpus_records() -> list[dict]:
+    return [json.loads(line) for line in (CORPUS / "tasks.jsonl").read_text().splitlines()]
 
 
 def peers_python() -> str:
@@ -50,13 +60,18 @@ def figure(value: float | None) -> str:
     return f"{float(f'{value:.3g}'):,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def show(rows: Iterable[Row]) -> list[Row]:
-    """Prints a Markdown table, a row at a time."""
-    print("| What | Unit | worldstep | Peer | Peer's figure | Times better | Target |\n|---|---|--:|---|--:|--:|--:|")
-    shown = []
+def markdown(rows: Iterable[Row]) -> Iterator[str]:
+    yield "| What | Unit | worldstep | Beside | Its figure | Times better | Target |"
+    yield "|---|---|--:|---|--:|--:|--:|"
     for row in rows:
         missed = " (missed)" if row.target and row.ratio is not None and row.ratio < row.target else ""
         cells = (row.what, row.unit, figure(row.ours), row.peer, figure(row.theirs), figure(row.ratio))
-        print("|", " | ".join(cells), "|", figure(row.target) + missed, "|", flush=True)
-        shown.append(row)
-    return shown
+        yield f"| {' | '.join(cells)} | {figure(row.target)}{missed} |"
+
+
+def show(rows: Iterable[Row]) -> list[Row]:
+    """Prints a table, a row at a time."""
+    printed, kept = tee(rows)
+    for line in markdown(printed):
+        print(line, flush=True)
+    return list(kept)

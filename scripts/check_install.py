@@ -68,6 +68,7 @@ def check(version, source, extras, read_only, folder):
             sys.exit("the kernels were not cached in the user's folder")
     if extras and read_only:
         run(python, "-c", GYM, cwd=folder)
+        run(program.with_name("worldstep-peer"), "--help", cwd=folder)
         run(program, "render", "examples/scene/scene.json", cwd=folder)
     print(f"ok: Python {version}, {source.partition(':')[0]}, {'all' if extras else 'no'} extras", flush=True)
 

@@ -1,5 +1,6 @@
 """The `worldstep` program: picks a command, and turns our errors into a message and an exit status."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -30,6 +31,8 @@ COMMANDS = {
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale lacks must not end the run
     try:
         _application(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="worldstep")
     except BrokenPipeError:

@@ -1,6 +1,7 @@
 """An action's outcomes, for people who write planners."""
 
 from collections.abc import Mapping
+from math import nan
 from typing import TYPE_CHECKING
 
 from worldstep.engine.distribution import Distribution, Moment
@@ -18,9 +19,9 @@ def successors(task: "Task", scratch: LiftedExecutor, state: State, action: Acti
     core = task.core
 
     def outcome(probability: float, atoms: frozenset[int], values: Mapping[int, float], solved: bool) -> Outcome:
-        cost = values[core.cost_key] - state.values[core.cost_key] if core.counts_cost else 1.0
-        reward = values[core.reward_key] - state.values[core.reward_key]
-        return Outcome(probability, State(task.vocabulary, atoms, values), cost, reward, solved)
+        cost, reward = (values.get(key, nan) - state.values.get(key, nan) for key in (core.cost_key, core.reward_key))
+        after = State(task.vocabulary, atoms, values)
+        return Outcome(probability, after, cost if core.counts_cost else 1.0, reward, solved)
 
     def derive(atoms: frozenset[int], values: dict[int, float]) -> frozenset[int]:
         scratch.load(State(task.vocabulary, atoms, values), 0, 0)

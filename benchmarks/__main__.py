@@ -1,0 +1,54 @@
+"""Runs every benchmark, each in a process of its own, and prints one table."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+
+from benchmarks.chart import chart
+from benchmarks.table import ROOT, SHARED, Row, markdown, show
+
+TOPICS = (
+    "stepping",
+    "scale",
+    "reading",
+    "commands",
+    "rsp_pddlsim",
+    "rsp_transports",
+    "rsp_load",
+    "planner",
+    "grading",
+    "port",
+    "scenes",
+)
+PRINT_ROWS = "import json, benchmarks.{} as topic\nfor row in topic.measure(): print(json.dumps(row), flush=True)"
+PAGE = ROOT / "docs/performance.md"
+
+
+def rows(topics: list[str]) -> Iterator[Row]:
+    for topic in topics:
+        if topic == "scenes" and "WORLDSTEP_MONTY_PYTHON" not in os.environ:
+            print("skipping scenes: it needs MuJoCo, in $WORLDSTEP_MONTY_PYTHON (see docs/monty.md)", file=sys.stderr)
+            continue
+        command = [sys.executable, "-c", PRINT_ROWS.format(topic)]
+        with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
+            yield from (Row(*json.loads(line)) for line in process.stdout if line.startswith("["))
+        if process.returncode:
+            sys.exit(f"the {topic} benchmark failed")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--only", action="append", choices=TOPICS, help="runs one topic; repeatable")
+    parser.add_argument("--write", action="store_true", help="puts the table and its chart into the docs")
+    arguments = parser.parse_args()
+    if not SHARED.is_dir():
+        sys.exit(f"the benchmarks need the corpus and the peers' scripts, in {SHARED}")
+    measured = show(rows(arguments.only or TOPICS))
+    if arguments.write:
+        table = "\n".join(markdown(measured))
+        PAGE.write_text(re.sub(r"(?s)(?<=<!-- table -->\n).*(?=\n<!-- end -->)", lambda _: table, PAGE.read_text()))
+        (ROOT / "docs/images/performance.svg").write_text(chart(measured))
