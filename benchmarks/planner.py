@@ -30,12 +30,13 @@ PYPERPLAN_DOMAINS = (
     *("openstacks-strips", "rovers", "storage", "tpp", "trucks-strips", "zenotravel"),
 )
 
+# Under a CPU limit, `process_time` moves only in whole ticks, which is as long as a small task takes.
 PYPERPLAN = """
 import json, sys, time
 from pyperplan.planner import HEURISTICS, SEARCHES, search_plan
-start = time.process_time()
+start = time.thread_time()
 plan = search_plan(*sys.argv[1:], SEARCHES["gbf"], HEURISTICS["hff"])
-print(json.dumps({"outcome": "unsolved" if plan is None else "solved", "seconds": time.process_time() - start}))
+print(json.dumps({"outcome": "unsolved" if plan is None else "solved", "seconds": time.thread_time() - start}))
 """
 OURS = """
 import json, sys, time
@@ -43,9 +44,9 @@ from worldstep import PddlWorld, load
 from worldstep.agents.planner import Planner
 import worldstep.agents.planning.grounded
 from worldstep.evaluation.episode import run_episode
-start = time.process_time()
+start = time.thread_time()
 episode = run_episode(PddlWorld.new(load(*sys.argv[1:])), Planner(downward=False))
-print(json.dumps({"outcome": episode.outcome, "seconds": time.process_time() - start}))
+print(json.dumps({"outcome": episode.outcome, "seconds": time.thread_time() - start}))
 """
 
 
