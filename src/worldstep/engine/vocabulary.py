@@ -41,7 +41,7 @@ class Vocabulary:
         """An action's schema and objects, if it exists and they are of the right types."""
         name, grounding = action
         index = self.schema_ids.get((name, len(grounding)))
-        if index is None:
+        if index is None or isinstance(grounding, str):
             return None
         row = tuple([self.object_ids.get(argument, -1) for argument in grounding])
         parameters = self.core.schemas[index].parameters
