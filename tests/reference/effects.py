@@ -92,7 +92,7 @@ def apply(changes, atoms, values):
             values[target] = amount
         elif kind == "increase":
             values[target] += amount
-    return (atoms - deleted) | added, frozenset(item for item in values.items() if not math.isnan(item[1]))
+    return (atoms - deleted) | added, frozenset(values.items())
 
 
 def functions_written(effect):

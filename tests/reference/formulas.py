@@ -107,7 +107,7 @@ class Formulas:
         return [operator, fluent, self.random.choice(NUMBERS) if "scale" in operator else self.expression(scope)]
 
     def change(self, scope):
-        if self.chance(0.2, "numbers"):
+        if self.chance(0.2, "numbers") or self.chance(0.6, "contention"):
             return self.update(scope)
         if self.chance(0.1, "costs"):
             return ["increase", ["total-cost"], self.expression(scope) if self.chance(0.3, "numbers") else "2"]

@@ -7,10 +7,12 @@ from tests.reference.formulas import NUMBERS, Formulas, typed
 
 FEATURES = (
     *("either", "empty types", "shadowing", "namesakes", "oddities", "formulas", "when", "forall", "derived"),
-    *("loose types", "long preconditions", "overflow"),
+    *("loose types", "long preconditions"),
     *("numbers", "undefined", "costs", "rewards", "probabilistic", "oneof", "random init"),
     *("fails", "reveals", "goals", "hidden"),
 )
+# Two more are for `always` only. The reference promises nothing of "overflow", and "contention" crowds the rest out.
+CONTENTION = ("contention", "numbers", "when", "forall", "probabilistic", "oneof", "hidden")
 PARENTS = {"object": [], "thing": ["object"], "place": ["object"], "box": ["thing"], "void": ["thing"]}
 ANCESTORS = {name: {name, *parents, "object"} for name, parents in PARENTS.items()}
 # Written in no order, and with prefixes of each other, to catch any listing that is not sorted by name.

@@ -147,8 +147,7 @@ def pick(actions, random):
 
 
 def _rounded(change):
-    """As text, since the change in a total that has overflowed is NaN, which equals nothing."""
-    return str(round(change, 6) + 0.0)
+    return round(change, 6)
 
 
 def _near(chances):

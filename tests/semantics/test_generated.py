@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 import worldstep
+from tests.reference.generator import CONTENTION
 from tests.semantics.budget import ENGINES, batch_name, batches
 from tests.semantics.episodes import assert_same_episodes, play
 from tests.semantics.judge import Judge, generated, pick
@@ -22,7 +23,7 @@ def test_lifted_executor_agrees_with_the_reference(seeds):
 @pytest.mark.parametrize("seeds", batches(10, 15), ids=batch_name)
 def test_both_executors_play_the_same_episodes(seeds):
     for seed in seeds:
-        with generated(1_000_000 + seed) as task:
+        with generated(1_000_000 + seed, always=() if seed % 3 else ("overflow",)) as task:
             simulations = [task.simulation(seed, engine) for engine in ("lifted", "ground")]
             assert [simulation.engine for simulation in simulations] == ["lifted", "ground"]
             assert_same_episodes(simulations, episodes=2, steps=20)
@@ -42,6 +43,13 @@ def test_ground_executor_agrees_with_the_reference(seeds):
     for seed in seeds:
         with generated(seed, always=("hidden",)) as task:
             Judge(task, task.simulation(seed, "ground")).walk(12, seed)
+
+
+@pytest.mark.parametrize("seeds", batches(3, 15), ids=batch_name)
+def test_updates_that_may_conflict_agree_with_the_reference(seeds, engine):
+    for seed in seeds:
+        with generated(seed, always=CONTENTION) as task:
+            Judge(task, task.simulation(seed, engine)).walk(8, seed)
 
 
 @pytest.mark.parametrize("seeds", batches(3, 10), ids=batch_name)
@@ -101,8 +109,8 @@ def test_an_environment_plays_the_episode_of_the_lifted_executor(seeds):
 def test_generated_walks_reach_what_they_are_meant_to_test():
     """A generator whose actions never apply, or whose rules never fire, would pass everything."""
     seen = Counter()
-    for seed in range(40):
-        with generated(seed) as task:
+    for seed in range(60):
+        with generated(seed, always=CONTENTION if seed % 3 == 0 else ()) as task:
             judge = Judge(task, task.simulation(seed, "lifted"))
             reference, state = judge.reference, judge.states[0]
             now, listed = reference.situation(state), reference.listed(state)
