@@ -66,6 +66,10 @@ def check(version, source, extras, read_only, folder):
         expect_solved(program, *ROOMS, "--engine", "ground", cwd=folder)
         if not list(folder.glob("cache/numba/**/*.nbi")):
             sys.exit("the kernels were not cached in the user's folder")
+    if extras and not read_only:
+        (folder / "suite.toml").write_text(f'agents = ["avoider"]\nproblems = ["{ROOMS[1]}"]\nseeds = 2\n')
+        run(program, "eval", "suite.toml", cwd=folder)
+        run(program, "report", "suite.toml", cwd=folder)
     if extras and read_only:
         run(python, "-c", GYM, cwd=folder)
         run(program.with_name("worldstep-peer"), "--help", cwd=folder)

@@ -4,12 +4,11 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from worldstep.cli.main import BAD_INPUT
-from worldstep.cli.options import DomainFile, LimitSettings, ProblemFile, ProblemName, read_limits
+from worldstep.cli import options
 from worldstep.errors import LimitError, UsageError
 from worldstep.limits import Limits
 from worldstep.pddl.diagnostics import Diagnostic, PddlError, counted
@@ -22,15 +21,17 @@ _MOST_ACTIONS_COUNTED = 100_000
 _MOST_NAMES_SHOWN = 12
 
 
+@click.command
+@options.domain_file
+@options.problem_file
+@options.problem_name
+@click.option("--json", "as_json", is_flag=True, help="Print the diagnostics and the summary as JSON.")
+@options.limit_settings
 def command(
-    domain: DomainFile = None,
-    problem: ProblemFile = None,
-    problem_name: ProblemName = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the diagnostics and the summary as JSON.")] = False,
-    limit: LimitSettings = None,
+    domain: Path | None, problem: Path | None, problem_name: str | None, as_json: bool, limit: Sequence[str]
 ) -> None:
     """Report every error and warning in PDDL files, and sum the task up. A domain can be checked on its own."""
-    limits = read_limits(limit)
+    limits = options.read_limits(limit)
     if domain is None:
         raise UsageError("give a PDDL domain, and a problem if you have one")
     summary = None
@@ -52,7 +53,7 @@ def command(
             print(diagnostic, file=sys.stderr)
         print(printable("\n".join([*_lines(summary or {}), _tally(diagnostics)])))
     if summary is None:
-        raise typer.Exit(BAD_INPUT)
+        sys.exit(options.BAD_INPUT)
 
 
 def _start(definition: Definition, limits: Limits) -> Summary:

@@ -1,13 +1,14 @@
-"""`worldstep conformance`"""
+"""`worldstep conformance`: tests any RSP server."""
 
 import asyncio
 import json
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 
 from worldstep.cli import options
 from worldstep.engine.items import Action
@@ -20,25 +21,38 @@ from worldstep.rsp.transports.channels import destination
 from worldstep.text import printable
 
 
+@click.command
+@click.argument("url", metavar="URL")
+@click.option("--case", multiple=True, metavar="NUMBER", help="Runs only this case or group. Repeatable.")
+@options.dialect
+@click.option("--plan", type=Path, metavar="FILE", help="A plan that solves the server's problem.")
+@click.option("--steps", type=click.IntRange(min=1), default=1000, help="How far to explore for the goal without one.")
+@click.option("--timeout", type=float, default=5.0, metavar="SECONDS", help="The wait for each reply.")
+@click.option(
+    "--idle-timeout",
+    type=click.FloatRange(min=0),
+    metavar="SECONDS",
+    help="The server's idle limit, to wait out and test.",
+)
+@options.ca_file
+@options.token
+@click.option("--json", "as_json", is_flag=True, help="Prints a JSON object a case.")
+@options.limit_settings
 def command(
-    url: Annotated[str, typer.Argument(metavar="URL", help="The server, such as tcp://127.0.0.1:4000.")],
-    case: Annotated[
-        list[str] | None, typer.Option(metavar="NUMBER", help="Runs only this case or group. Repeatable.")
-    ] = None,
-    dialect: Annotated[Literal["spec", "pddlsim"], typer.Option(help="Whose names to expect.")] = "spec",
-    plan: Annotated[Path | None, typer.Option(metavar="FILE", help="A plan that solves the server's problem.")] = None,
-    steps: Annotated[int, typer.Option(min=1, help="How far to explore for the goal without one.")] = 1000,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="The wait for each reply.")] = 5.0,
-    idle_timeout: Annotated[
-        float | None, typer.Option(min=0, metavar="SECONDS", help="The server's idle limit, to wait out and test.")
-    ] = None,
-    ca_file: Annotated[Path | None, typer.Option(help="Trusts the certificates in this PEM file.")] = None,
-    token: Annotated[str | None, typer.Option(envvar="WORLDSTEP_TOKEN", help="For a server that asks.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Prints a JSON object a case.")] = False,
-    limit: options.LimitSettings = None,
+    url: str,
+    case: Sequence[str],
+    dialect: Literal["spec", "pddlsim"],
+    plan: Path | None,
+    steps: int,
+    timeout: float,
+    idle_timeout: float | None,
+    ca_file: Path | None,
+    token: str | None,
+    as_json: bool,
+    limit: Sequence[str],
 ) -> None:
     """Test any RSP server against the specification. Exits with 1 if a case fails."""
-    cases = select(case or [])
+    cases = select(case)
     target = destination(url, ca_file, token, timeout, options.read_limits(limit))
     actions = [Action(step.name, step.arguments) for step in read_plan(plan)] if plan else []
     expected = target.address.dialect or dialect_named(dialect)
@@ -47,7 +61,7 @@ def command(
     if not as_json:
         print(f"{counts['pass']} passed, {counts['fail']} failed, {counts['warn']} warned, {counts['skip']} skipped")
     if counts["fail"]:
-        raise typer.Exit(options.NEGATIVE_ANSWER)
+        sys.exit(options.NEGATIVE_ANSWER)
 
 
 async def _run(subject: Subject, cases: Sequence[Case], as_json: bool) -> Counter[str]:

@@ -3,11 +3,10 @@
 import shlex
 import signal
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from worldstep.cli import options
 from worldstep.errors import UsageError
@@ -20,24 +19,27 @@ from worldstep.evaluation.store import Store, database_of, report_of
 from worldstep.evaluation.terminal import leaderboard_lines, one_line, with_progress
 from worldstep.text import printable
 
-INTERRUPTED = 130
 
-
+@click.command
+@click.argument("suite", type=Path)
+@click.option(
+    "--results", type=Path, metavar="FILE", help="The results database. [default: the suite's name, with .db]"
+)
+@click.option("--workers", type=click.IntRange(min=1), help="Episodes at a time. [default: one a core]")
+@click.option("--scheduler", metavar="ADDRESS", help="Runs on this Dask cluster.")
+@click.option(
+    "--rerun", multiple=True, metavar="OUTCOME", help="Plays again what ended so; also `unsolved` or `all`. Repeatable."
+)
+@click.option("--trace", type=Path, metavar="FOLDER", help="Also writes each episode's trace as a file.")
+@options.limit_settings
 def command(
-    suite: Annotated[Path, typer.Argument(help="A suite file (TOML).")],
-    results: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The results database. [default: the suite's name, with .db]")
-    ] = None,
-    workers: Annotated[int | None, typer.Option(min=1, help="Episodes at a time. [default: one a core]")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Runs on this Dask cluster.")] = None,
-    rerun: Annotated[
-        list[str] | None,
-        typer.Option(metavar="OUTCOME", help="Plays again what ended so; also `unsolved` or `all`. Repeatable."),
-    ] = None,
-    trace: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Also writes each episode's trace as a file.")
-    ] = None,
-    limit: options.LimitSettings = None,
+    suite: Path,
+    results: Path | None,
+    workers: int | None,
+    scheduler: str | None,
+    rerun: Sequence[str],
+    trace: Path | None,
+    limit: Sequence[str],
 ) -> None:
     """Grade every agent of a suite on every problem and seed. Episodes that are stored and still valid are kept.
 
@@ -45,7 +47,7 @@ def command(
     """
     if workers is not None and scheduler is not None:
         raise UsageError("a cluster has workers of its own: drop `--workers`")
-    again = outcomes_named(rerun or ())
+    again = outcomes_named(rerun)
     database = results or database_of(suite)
     outputs = [database, Path(f"{database}-wal"), Path(f"{database}-shm"), report_of(database)]
     plan = plan_suite(suite, [*outputs, trace] if trace else outputs, options.read_limits(limit))
@@ -74,7 +76,7 @@ def command(
             one_line(f"{len(lost):,} could not be played, and the next run will try again; first, {first}"),
             file=sys.stderr,
         )
-        raise typer.Exit(options.NEGATIVE_ANSWER)
+        sys.exit(options.NEGATIVE_ANSWER)
 
 
 def _finish(records: Iterable[Record]) -> None:
@@ -84,4 +86,4 @@ def _finish(records: Iterable[Record]) -> None:
             pass
     except KeyboardInterrupt:
         print("Interrupted. Finished episodes are kept: run the same command to go on.", file=sys.stderr)
-        raise typer.Exit(INTERRUPTED) from None
+        sys.exit(options.INTERRUPTED)

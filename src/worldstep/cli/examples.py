@@ -1,16 +1,17 @@
 """`worldstep examples`: copies the bundled examples out of the package."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from worldstep.text import printable
 
 BUNDLED = Path(__file__).parent.parent / "examples"
 
 
-def command(folder: Annotated[Path, typer.Argument(help="Where to put them.")] = Path("examples")) -> None:
+@click.command
+@click.argument("folder", type=Path, default=Path("examples"))
+def command(folder: Path) -> None:
     """Copy the bundled worlds, agents, suite and scenes to a folder. A file that is already there is never replaced."""
     copied = 0
     for source in sorted(BUNDLED.rglob("*")):
@@ -23,5 +24,5 @@ def command(folder: Annotated[Path, typer.Argument(help="Where to put them.")] =
             target.write_bytes(source.read_bytes())
             copied += 1
         elif target.read_bytes() != source.read_bytes():
-            typer.echo(printable(f"kept {target}, which differs from the bundled file"), err=True)
+            click.echo(printable(f"kept {target}, which differs from the bundled file"), err=True)
     print(printable(f"copied {copied} file{'s' * (copied != 1)} to {folder}"))

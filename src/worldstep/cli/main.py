@@ -1,17 +1,16 @@
 """The `worldstep` program: picks a command, and turns our errors into a message and an exit status."""
 
 import io
-import os
 import sys
 from importlib import import_module
 
-import typer
+import click
 
+from worldstep.cli.options import BAD_INPUT, INTERRUPTED
 from worldstep.errors import WorldstepError
 from worldstep.text import printable
 
-BAD_INPUT = 2
-BROKEN_PIPE = 141
+SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 120, "show_default": True}
 
 # Each is the function `command` of the module of its name.
 COMMANDS = {
@@ -30,31 +29,33 @@ COMMANDS = {
 }
 
 
+class _Commands(click.Group):
+    """Imports only the chosen command, so that start-up does not grow with the product."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] in COMMANDS:
+            self.add_command(import_module(f"worldstep.cli.{args[0]}").command, args[0])
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # Click would exit with 1, which here is a negative answer
+            sys.exit(INTERRUPTED)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale lacks must not end the run
+    summaries = [click.Command(name, short_help=summary) for name, summary in COMMANDS.items()]
+    program = _Commands(commands=summaries, help="A world simulator for agents.", context_settings=SETTINGS)
     try:
-        _application(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="worldstep")
-    except BrokenPipeError:
-        # Python flushes stdout at exit, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(BROKEN_PIPE)
+        click.version_option(package_name="worldstep")(program)(prog_name="worldstep")
     except (WorldstepError, OSError) as error:
         print(printable(f"error: {error}"), file=sys.stderr)
         sys.exit(BAD_INPUT)
-
-
-def _application(chosen: str | None) -> typer.Typer:
-    """Only the chosen command is imported, so that start-up does not grow with the product."""
-    application = typer.Typer(
-        help="A world simulator for agents.",
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
-    )
-    for name, summary in COMMANDS.items():
-        function = import_module(f"worldstep.cli.{name}").command if name == chosen else lambda: None
-        application.command(name, short_help=summary)(function)
-    return application

@@ -1,31 +1,26 @@
 """`worldstep peer`: serve a scene, or the world of one of Monty's experiments, on stdin and stdout."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from worldstep.cli.options import LimitSettings, read_limits
+from worldstep.cli import options
 from worldstep.errors import UsageError
 from worldstep.world import World
 
 
-def command(
-    arguments: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="SCENE.json|OVERRIDE", help="A scene file or, with --experiment, Hydra overrides."),
-    ] = None,
-    experiment: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Serves the environment interface of this Monty experiment.")
-    ] = None,
-    monty_root: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="A checkout of Monty to use in place of the installed one.")
-    ] = None,
-    limit: LimitSettings = None,
-) -> None:
+@click.command
+@click.argument("arguments", nargs=-1, metavar="SCENE.json|OVERRIDE")
+@click.option("--experiment", metavar="NAME", help="Serves the environment interface of this Monty experiment.")
+@click.option(
+    "--monty-root", type=Path, metavar="FOLDER", help="A checkout of Monty to use in place of the installed one."
+)
+@options.limit_settings
+def command(arguments: Sequence[str], experiment: str | None, monty_root: Path | None, limit: Sequence[str]) -> None:
     """Serve a scene on stdin and stdout, in the protocol of the Elixir port of Monty, until stdin ends."""
-    words, limits = arguments or [], read_limits(limit)
+    words, limits = list(arguments), options.read_limits(limit)
     if experiment is None and (len(words) != 1 or monty_root is not None):
         raise UsageError("give one scene file, or `--experiment NAME [--monty-root FOLDER] [OVERRIDES...]`")
     if sys.stdin.isatty():

@@ -2,22 +2,14 @@
 
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-import typer
+import click
 
-from worldstep.cli.options import (
-    NEGATIVE_ANSWER,
-    DomainFile,
-    LimitSettings,
-    ProblemFile,
-    ProblemName,
-    load_task,
-    read_limits,
-)
+from worldstep.cli import options
 from worldstep.engine.pddl_world import PddlWorld
 from worldstep.errors import InvalidActionError, UsageError
 from worldstep.evaluation.console import Console
@@ -28,32 +20,41 @@ from worldstep.world import stop
 COLOURS = {"  + ": "green", "  - ": "red", "  ..": "bright_black", "step": "cyan"}
 
 
+@click.command
+@options.domain_file
+@options.problem_file
+@options.problem_name
+@options.connect
+@click.option("--seed", type=int, help="Fixes a local world's draws.  [default: 0]")
+@click.option("--save", type=Path, metavar="FILE", help="Keeps the actions taken in a new plan file.")
+@options.dialect
+@options.token
+@options.ca_file
+@options.limit_settings
 def command(
-    domain: DomainFile = None,
-    problem: ProblemFile = None,
-    problem_name: ProblemName = None,
-    connect: Annotated[str | None, typer.Option(metavar="URL", help="Plays on a server: tcp://HOST:PORT.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Fixes a local world's draws.  [default: 0]")] = None,
-    save: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Keeps the actions taken in a new plan file.")
-    ] = None,
-    dialect: Annotated[Literal["spec", "pddlsim"], typer.Option(help="What the server speaks.")] = "spec",
-    token: Annotated[str | None, typer.Option(envvar="WORLDSTEP_TOKEN", help="For a server that asks.")] = None,
-    ca_file: Annotated[Path | None, typer.Option(help="Trusts the certificates in this PEM file.")] = None,
-    limit: LimitSettings = None,
+    domain: Path | None,
+    problem: Path | None,
+    problem_name: str | None,
+    connect: str | None,
+    seed: int | None,
+    save: Path | None,
+    dialect: Literal["spec", "pddlsim"],
+    token: str | None,
+    ca_file: Path | None,
+    limit: Sequence[str],
 ) -> None:
     """Step a world by hand. Type `help` at the prompt for the commands.
 
     Exits with 0 if the problem was solved, and 1 if not.
     """
-    limits = read_limits(limit)
+    limits = options.read_limits(limit)
     if (connect is None) == (domain is None):
         raise UsageError("give either a PDDL domain and problem, or `--connect URL`")
     if save and save.exists():
         raise UsageError(f"{save} exists already: give --save a new file")
     world: Any
     if connect is None:
-        world = PddlWorld.new(load_task(domain, problem, problem_name, limits), seed or 0)
+        world = PddlWorld.new(options.load_task(domain, problem, problem_name, limits), seed or 0)
     elif problem_name or seed is not None:
         raise UsageError("the server picks the problem and the seed: drop `--problem-name` and `--seed`")
     else:
@@ -70,7 +71,7 @@ def command(
     finally:
         stop(console.now.world if console else world)
     if not (console and console.now.solved):
-        raise typer.Exit(NEGATIVE_ANSWER)
+        sys.exit(options.NEGATIVE_ANSWER)
 
 
 def _converse(console: Console, save: Path | None) -> None:
@@ -91,7 +92,7 @@ def _converse(console: Console, save: Path | None) -> None:
 
 
 def _say(line: str) -> None:
-    typer.secho(printable(line), fg=COLOURS.get(line[:4]))
+    click.secho(printable(line), fg=COLOURS.get(line[:4]))
 
 
 def _piped_lines() -> Iterator[str]:

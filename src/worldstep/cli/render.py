@@ -1,12 +1,12 @@
 """`worldstep render`: writes what a scene's sensors see."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from worldstep.cli.options import LimitSettings, read_limits
+from worldstep.cli import options
 from worldstep.errors import InvalidActionError, UsageError
 from worldstep.text import printable
 
@@ -17,19 +17,33 @@ if TYPE_CHECKING:
     from worldstep.scene.scene_world import SceneWorld
 
 
+@click.command
+@click.argument("scene", type=Path)
+@click.option(
+    "--output",
+    "-o",
+    type=Path,
+    metavar="FILE",
+    help="A .png or .gif. [default: render.png, or render.gif with --actions]",
+)
+@click.option(
+    "--actions",
+    type=Path,
+    metavar="FILE",
+    help="A .json or .jsonl list of actions. A GIF shows each step, and a PNG the last.",
+)
+@click.option("--episode", type=click.IntRange(min=0), default=0, help="Which of the scene's episodes to show.")
+@click.option("--good-view", is_flag=True, help="Position the agents first, as a run does.")
+@click.option("--fps", type=click.FloatRange(min=0.01, max=50), default=10, help="Steps a second in a GIF.")
+@options.limit_settings
 def command(
-    scene: Annotated[Path, typer.Argument(help="A scene file.")],
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="A .png or .gif. [default: render.png, or render.gif with --actions]"),
-    ] = None,
-    actions: Annotated[
-        Path | None, typer.Option(help="A .json or .jsonl list of actions. A GIF shows each step, and a PNG the last.")
-    ] = None,
-    episode: Annotated[int, typer.Option(min=0, help="Which of the scene's episodes to show.")] = 0,
-    good_view: Annotated[bool, typer.Option("--good-view", help="Position the agents first, as a run does.")] = False,
-    fps: Annotated[float, typer.Option(min=0.01, max=50, help="Steps a second in a GIF.")] = 10,
-    limit: LimitSettings = None,
+    scene: Path,
+    output: Path | None,
+    actions: Path | None,
+    episode: int,
+    good_view: bool,
+    fps: float,
+    limit: Sequence[str],
 ) -> None:
     """Write what a scene's sensors see, as a PNG, or as a GIF along a list of actions."""
     from worldstep.scene.action_files import read_steps
@@ -39,7 +53,7 @@ def command(
     output = output or Path("render.gif" if actions else "render.png")
     if output.suffix.lower() not in (".png", ".gif"):
         raise UsageError(f"the output must end in .png or .gif, found {output}")
-    limits = read_limits(limit)
+    limits = options.read_limits(limit)
     steps = read_steps(actions, limits) if actions else []
     world = SceneWorld.new(scene, limits=limits).in_episode(episode)
     if not any(agent.sensors for agent in world.scene.agents):

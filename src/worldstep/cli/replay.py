@@ -2,10 +2,10 @@
 
 import io
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from worldstep.cli import options
 from worldstep.engine.task import Task, parse
@@ -25,19 +25,28 @@ AGENT_VIEW_ONLY = (
 )
 
 
+@click.command
+@click.argument("path", type=Path, metavar="TRACE")
+@click.argument("domain", type=Path, required=False)
+@options.problem_file
+@click.option("--id", "stored", metavar="ID", help="Picks an episode from a results database.")
+@click.option("--seed", type=int, help="The server's seed, for a trace of `run --connect`.")
+@click.option("--episode", type=click.IntRange(min=0), help="The episode that the server logged for it.")
+@click.option("--facts", is_flag=True, help="Shows the first state too.")
+@click.option("--quiet", "-q", is_flag=True, help="Prints only the verdict.")
+@options.problem_name
+@options.limit_settings
 def command(
-    path: Annotated[Path, typer.Argument(metavar="TRACE", help="A trace file, or a results database with --id.")],
-    domain: Annotated[Path | None, typer.Argument(help="Re-runs on these files, not on the trace's own task.")] = None,
-    problem: options.ProblemFile = None,
-    stored: Annotated[
-        str | None, typer.Option("--id", metavar="ID", help="Picks an episode from a results database.")
-    ] = None,
-    seed: Annotated[int | None, typer.Option(help="The server's seed, for a trace of `run --connect`.")] = None,
-    episode: Annotated[int | None, typer.Option(min=0, help="The episode that the server logged for it.")] = None,
-    facts: Annotated[bool, typer.Option("--facts", help="Shows the first state too.")] = False,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Prints only the verdict.")] = False,
-    problem_name: options.ProblemName = None,
-    limit: options.LimitSettings = None,
+    path: Path,
+    domain: Path | None,
+    problem: Path | None,
+    stored: str | None,
+    seed: int | None,
+    episode: int | None,
+    facts: bool,
+    quiet: bool,
+    problem_name: str | None,
+    limit: Sequence[str],
 ) -> None:
     """Re-run a trace and show it. Exits with 0 if the re-run gives the same episode, else 1."""
     limits = options.read_limits(limit)
@@ -66,7 +75,7 @@ def command(
             print("the agent's output:", *printable(output).splitlines(), sep="\n  | ")
     print(one_line(verdict))
     if not confirmed:
-        raise typer.Exit(options.NEGATIVE_ANSWER)
+        sys.exit(options.NEGATIVE_ANSWER)
 
 
 def _own_task(trace: Trace, path: Path, limits: Limits) -> Task:

@@ -3,9 +3,9 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import TextIO
 
-import typer
+import click
 
 from worldstep.errors import UsageError
 from worldstep.evaluation.exports import write_episodes_csv, write_grades_csv, write_json
@@ -17,16 +17,27 @@ from worldstep.evaluation.terminal import one_line
 CSV_ENCODING = "utf-8-sig"
 
 
+@click.command
+@click.argument("results", type=Path)
+@click.option("--html", type=Path, metavar="FILE", help="The report, as one page.")
+@click.option("--csv", type=Path, metavar="FILE", help="A row for each episode.")
+@click.option("--grades", type=Path, metavar="FILE", help="CSV with a row for each agent.")
+@click.option("--json", type=Path, metavar="FILE", help="The leaderboard and every episode.")
+@click.option("--trace", type=Path, metavar="FOLDER", help="A trace file for each episode.")
+@click.option(
+    "--detail-mb",
+    type=click.FloatRange(min=0),
+    default=DEFAULT_DETAIL_MB,
+    help="Room in the page for traces and output. 0 leaves them all out.",
+)
 def command(
-    results: Annotated[Path, typer.Argument(help="A results database, or the suite file that it lies beside.")],
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="The report, as one page.")] = None,
-    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="A row for each episode.")] = None,
-    grades: Annotated[Path | None, typer.Option(metavar="FILE", help="CSV with a row for each agent.")] = None,
-    json: Annotated[Path | None, typer.Option(metavar="FILE", help="The leaderboard and every episode.")] = None,
-    trace: Annotated[Path | None, typer.Option(metavar="FOLDER", help="A trace file for each episode.")] = None,
-    detail_mb: Annotated[
-        float, typer.Option(min=0, help="Room in the page for traces and output. 0 leaves them all out.")
-    ] = DEFAULT_DETAIL_MB,
+    results: Path,
+    html: Path | None,
+    csv: Path | None,
+    grades: Path | None,
+    json: Path | None,
+    trace: Path | None,
+    detail_mb: float,
 ) -> None:
     """Write results. With no option, the HTML report goes beside the database. A FILE of - is standard output."""
     database = database_of(results) if results.suffix.lower() == ".toml" else results

@@ -3,13 +3,13 @@
 import json
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-import typer
+import click
 
 from worldstep.agents.loading import BUILT_INS, AgentError, agent_file, load_agent
 from worldstep.agents.seeds import agent_seed
@@ -24,24 +24,43 @@ from worldstep.world import stop
 SCORES = ("cost", "reward", "metric")
 
 
+@click.command
+@options.domain_file
+@options.problem_file
+@click.option("--agent", default="random", help=f"{', '.join(BUILT_INS)}, file.py:name or module:name.")
+@click.option("--seed", type=int, default=0, help="Seeds the agent, and a local world.")
+@click.option(
+    "--max-steps",
+    type=click.IntRange(min=0),
+    default=DEFAULT_MAX_STEPS,
+    help="Ends the episode after this many actions.",
+)
+@click.option("--show-steps", is_flag=True, help="Prints each action as it is taken.")
+@click.option("--trace", type=Path, metavar="FILE", help="Records the episode, for `replay`.")
+@click.option("--json", "as_json", is_flag=True, help="Prints the result as one JSON object.")
+@options.problem_name
+@options.engine
+@options.connect
+@options.dialect
+@options.ca_file
+@options.token
+@options.limit_settings
 def command(
-    domain: options.DomainFile = None,
-    problem: options.ProblemFile = None,
-    agent: Annotated[str, typer.Option(help=f"{', '.join(BUILT_INS)}, file.py:name or module:name.")] = "random",
-    seed: Annotated[int, typer.Option(help="Seeds the agent, and a local world.")] = 0,
-    max_steps: Annotated[
-        int, typer.Option(min=0, help="Ends the episode after this many actions.")
-    ] = DEFAULT_MAX_STEPS,
-    show_steps: Annotated[bool, typer.Option("--show-steps", help="Prints each action as it is taken.")] = False,
-    trace: Annotated[Path | None, typer.Option(metavar="FILE", help="Records the episode, for `replay`.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Prints the result as one JSON object.")] = False,
-    problem_name: options.ProblemName = None,
-    engine: Annotated[Literal["auto", "lifted", "ground"], typer.Option(help="What runs a local world.")] = "auto",
-    connect: Annotated[str | None, typer.Option(metavar="URL", help="Plays on a server: tcp://HOST:PORT.")] = None,
-    dialect: Annotated[Literal["spec", "pddlsim"], typer.Option(help="What the server speaks.")] = "spec",
-    ca_file: Annotated[Path | None, typer.Option(help="Trusts the certificates in this PEM file.")] = None,
-    token: Annotated[str | None, typer.Option(envvar="WORLDSTEP_TOKEN", help="For a server that asks.")] = None,
-    limit: options.LimitSettings = None,
+    domain: Path | None,
+    problem: Path | None,
+    agent: str,
+    seed: int,
+    max_steps: int,
+    show_steps: bool,
+    trace: Path | None,
+    as_json: bool,
+    problem_name: str | None,
+    engine: Literal["auto", "lifted", "ground"],
+    connect: str | None,
+    dialect: Literal["spec", "pddlsim"],
+    ca_file: Path | None,
+    token: str | None,
+    limit: Sequence[str],
 ) -> None:
     """Play one episode with an agent, on PDDL files or on a server. Exits with 0 if it solves the problem, else 1."""
     limits = options.read_limits(limit)
@@ -76,7 +95,7 @@ def command(
         print(printable(episode.details), end="", file=sys.stderr)
     print(_as_json(episode, agent, seed) if as_json else printable(_summary(episode)))
     if not episode.solved:
-        raise typer.Exit(options.NEGATIVE_ANSWER)
+        sys.exit(options.NEGATIVE_ANSWER)
 
 
 def _protect_inputs(trace: Path, inputs: tuple[Path | None, ...]) -> None:

@@ -1,4 +1,4 @@
-"""`worldstep serve`"""
+"""`worldstep serve`: an RSP server."""
 
 import dataclasses
 import logging
@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 
 from worldstep.cli import options
 from worldstep.errors import UsageError
@@ -27,45 +27,68 @@ from worldstep.text import printable
 MOST_WORKERS = 256
 
 
+@click.command
+@options.domain_file
+@options.problem_file
+@options.problem_name
+@click.option("--suite", type=Path, metavar="SUITE.toml", help="Serves every problem of a suite.")
+@click.option("--host", help="Where TCP listens.  [default: 127.0.0.1]")
+@click.option("--port", type=click.IntRange(min=0, max=65535), help="0, the default, picks a free one.")
+@click.option(
+    "--listen",
+    multiple=True,
+    metavar="URL",
+    help="tcp, tls, http(s), ws(s) or quic://HOST:PORT[?dialect=NAME]. Repeatable.",
+)
+@click.option("--seed", type=int, help="Session k plays episode k of it. Random by default.")
+@options.dialect
+@click.option("--show-revealables", is_flag=True, help="Lets agents read reveals.")
+@click.option("--show-fallibilities", is_flag=True, help="Lets agents read failure rules.")
+@click.option("--max-steps", type=click.IntRange(min=0), help="Ends a session after this many actions.")
+@click.option(
+    "--idle-timeout", type=float, metavar="SECONDS", help="Ends a session that is silent this long.  [default: 600]"
+)
+@click.option(
+    "--workers", type=click.IntRange(min=1, max=MOST_WORKERS), default=1, help="Processes that serve: one a core."
+)
+@click.option("--cert", type=Path, metavar="FILE", help="The PEM certificate chain.")
+@click.option("--key", type=Path, metavar="FILE", help="Its private key.")
+@click.option("--tokens", type=Path, metavar="FILE", help="A CSV of `student` and `token`, for HTTP and WebSocket.")
+@click.option("--trace", type=Path, metavar="FOLDER", help="Writes a trace of each session.")
+@click.option("--results", type=Path, metavar="FILE", help="Records sessions, for `report`.")
+@options.engine
+@click.option("--quiet", is_flag=True, help="Logs only warnings and faults.")
+@options.limit_settings
 def command(
-    domain: options.DomainFile = None,
-    problem: options.ProblemFile = None,
-    problem_name: options.ProblemName = None,
-    suite: Annotated[Path | None, typer.Option(metavar="SUITE.toml", help="Serves every problem of a suite.")] = None,
-    host: Annotated[str | None, typer.Option(help="Where TCP listens.  [default: 127.0.0.1]")] = None,
-    port: Annotated[int | None, typer.Option(min=0, max=65535, help="0, the default, picks a free one.")] = None,
-    listen: Annotated[
-        list[str] | None,
-        typer.Option(metavar="URL", help="tcp, tls, http(s), ws(s) or quic://HOST:PORT[?dialect=NAME]. Repeatable."),
-    ] = None,
-    seed: Annotated[int | None, typer.Option(help="Session k plays episode k of it. Random by default.")] = None,
-    dialect: Annotated[Literal["spec", "pddlsim"], typer.Option(help="pddlsim serves PDDLSIM's clients.")] = "spec",
-    show_revealables: Annotated[bool, typer.Option("--show-revealables", help="Lets agents read reveals.")] = False,
-    show_fallibilities: Annotated[
-        bool, typer.Option("--show-fallibilities", help="Lets agents read failure rules.")
-    ] = False,
-    max_steps: Annotated[int | None, typer.Option(min=0, help="Ends a session after this many actions.")] = None,
-    idle_timeout: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Ends a session that is silent this long.  [default: 600]")
-    ] = None,
-    workers: Annotated[int, typer.Option(min=1, max=MOST_WORKERS, help="Processes that serve: one a core.")] = 1,
-    cert: Annotated[Path | None, typer.Option(metavar="FILE", help="The PEM certificate chain.")] = None,
-    key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
-    tokens: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A CSV of `student` and `token`, for HTTP and WebSocket.")
-    ] = None,
-    trace: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Writes a trace of each session.")] = None,
-    results: Annotated[Path | None, typer.Option(metavar="FILE", help="Records sessions, for `report`.")] = None,
-    engine: Annotated[Literal["auto", "lifted", "ground"], typer.Option(help="What runs the worlds.")] = "auto",
-    quiet: Annotated[bool, typer.Option("--quiet", help="Logs only warnings and faults.")] = False,
-    limit: options.LimitSettings = None,
+    domain: Path | None,
+    problem: Path | None,
+    problem_name: str | None,
+    suite: Path | None,
+    host: str | None,
+    port: int | None,
+    listen: Sequence[str],
+    seed: int | None,
+    dialect: Literal["spec", "pddlsim"],
+    show_revealables: bool,
+    show_fallibilities: bool,
+    max_steps: int | None,
+    idle_timeout: float | None,
+    workers: int,
+    cert: Path | None,
+    key: Path | None,
+    tokens: Path | None,
+    trace: Path | None,
+    results: Path | None,
+    engine: Literal["auto", "lifted", "ground"],
+    quiet: bool,
+    limit: Sequence[str],
 ) -> None:
     """Serve PDDL problems over the Remote Simulator Protocol, until Ctrl-C or SIGTERM."""
     if suite is not None and (domain is not None or problem_name is not None):
         raise UsageError("give either PDDL files or `--suite`, not both")
     _start_log(quiet)
     limits = _limits(limit, idle_timeout)
-    addresses = _addresses(listen or [], host, port)
+    addresses = _addresses(listen, host, port)
     if (cert or key) and not any(address.secure for address in addresses):
         raise UsageError("no listener is encrypted, so the certificate is unused: add `--listen tls://HOST:PORT`")
     seed = random_seed() if seed is None else seed
@@ -103,7 +126,7 @@ def _start_log(quiet: bool) -> None:
     LOG.setLevel(logging.WARNING if quiet else logging.INFO)
 
 
-def _limits(settings: list[str] | None, idle_timeout: float | None) -> Limits:
+def _limits(settings: Sequence[str], idle_timeout: float | None) -> Limits:
     limits = options.read_limits(settings)
     if idle_timeout is None:
         return limits

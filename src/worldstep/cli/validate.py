@@ -1,13 +1,14 @@
 """`worldstep validate`: judges a plan."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
+import click
 import msgspec
-import typer
 
-from worldstep.cli.options import NEGATIVE_ANSWER, LimitSettings, ProblemName, load_task, read_limits
+from worldstep.cli import options
 from worldstep.engine.items import Action
 from worldstep.engine.task import Task
 from worldstep.errors import UsageError
@@ -21,16 +22,24 @@ FLAWS_SHOWN = 5
 CONDITIONS_SHOWN = 20
 
 
+@click.command
+@click.argument("files", type=Path, nargs=-1, required=True, metavar="DOMAIN [PROBLEM] PLAN")
+@options.problem_name
+@click.option(
+    "--trials", type=click.IntRange(min=1), default=DEFAULT_TRIALS, help="Episodes to play, if the world is random."
+)
+@click.option("--seed", type=int, default=0, help="Fixes the world's draws.")
+@click.option("--min-rate", type=float, default=1.0, help="The least success rate that passes: above 0, up to 1.")
+@click.option("--json", "as_json", is_flag=True, help="Prints the verdict as one JSON object.")
+@options.limit_settings
 def command(
-    files: Annotated[
-        list[Path], typer.Argument(metavar="DOMAIN [PROBLEM] PLAN", help="The PDDL files, and then the plan.")
-    ],
-    problem_name: ProblemName = None,
-    trials: Annotated[int, typer.Option(min=1, help="Episodes to play, if the world is random.")] = DEFAULT_TRIALS,
-    seed: Annotated[int, typer.Option(help="Fixes the world's draws.")] = 0,
-    min_rate: Annotated[float, typer.Option(help="The least success rate that passes: above 0, up to 1.")] = 1.0,
-    as_json: Annotated[bool, typer.Option("--json", help="Prints the verdict as one JSON object.")] = False,
-    limit: LimitSettings = None,
+    files: Sequence[Path],
+    problem_name: str | None,
+    trials: int,
+    seed: int,
+    min_rate: float,
+    as_json: bool,
+    limit: Sequence[str],
 ) -> None:
     """Judge a plan: give its cost, or the step that fails and why, or its success rate in a random world.
 
@@ -40,9 +49,9 @@ def command(
         raise UsageError(f"expected DOMAIN [PROBLEM] PLAN, found {len(files)} file{'s' * (len(files) > 1)}")
     if not 0 < min_rate <= 1:
         raise UsageError(f"--min-rate takes a number above 0 and up to 1, found {min_rate}")
-    limits = read_limits(limit)
+    limits = options.read_limits(limit)
     steps = _read_steps(files[-1], limits)
-    task = load_task(files[0], files[1] if len(files) == 3 else None, problem_name, limits)
+    task = options.load_task(files[0], files[1] if len(files) == 3 else None, problem_name, limits)
     verdict = validate(task, [Action(step.name, step.arguments) for step in steps], trials=trials, seed=seed)
     passed = verdict.success_rate >= min_rate
     if as_json:
@@ -51,7 +60,7 @@ def command(
         lines = _random_lines(task, steps, verdict, passed) if task.core.random else _lines(task, steps, verdict)
         print(printable("\n".join(lines)))
     if not passed:
-        raise typer.Exit(NEGATIVE_ANSWER)
+        sys.exit(options.NEGATIVE_ANSWER)
 
 
 def _read_steps(path: Path, limits: Limits) -> list[PlanStep]:
