@@ -48,7 +48,7 @@ class Budget:
         if self.spent > self._most:
             raise self._limits.refusal(
                 "ground_actions",
-                "grounding takes more work than its limit on actions allows, so the task must stay lifted",
+                "the task has too many ground conditions and effects for its limit on actions, so it must stay lifted",
             )
         if monotonic() > self._next_report:
             self._next_report = monotonic() + QUIET_SECONDS
