@@ -93,6 +93,13 @@ def test_asking_pddlsim_for_goals_first_needs_the_dialect(their_server):
 
 
 @needs_pddlsim
+def test_a_reset_keeps_the_dialect_that_pddlsim_has_shown(their_server):
+    with RemoteWorld.new(their_server) as world:
+        world.step([world.step([])[1].actions[0]])
+        assert world.reset().step([])[1].unreached == (0, 1)
+
+
+@needs_pddlsim
 def test_conformance_finds_where_pddlsim_departs_from_the_specification(their_server):
     assert set(verdicts(their_server, ["1.1", "1.3", "3.1", "3.6", "4.1", "4.3"])["fail"]) == {
         "1.3",

@@ -51,15 +51,24 @@ def test_an_old_reading_keeps_what_was_read_and_no_more(serve):
 
 @pytest.mark.parametrize(("read", "reached"), [("goals", (0, 1)), ("text", (0, 1)), ("nothing", None)])
 def test_the_goal_closes_the_session(serve, read, reached):
-    world = RemoteWorld.new(serve(switch("(:init) (:goals (on) (dusty))")).url)
+    world = RemoteWorld.new(serve(switch("(:init (dusty)) (:goals (on) (dusty))")).url)
     _ = world.step([])[1].reached if read == "goals" else world.problem_text() if read == "text" else None
-    observations, proprioception, world = world.step([DUST, PRESS])
+    observations, proprioception, world = world.step([PRESS])
     assert dict(observations) == {"facts": None}
     assert dict(proprioception) == {"actions": [], "reached": reached, "unreached": (), "solved": True}
     with pytest.raises(InvalidActionError, match="solved"):
         world.step([DUST])
     with world.reset() as world:
-        assert world.step([])[0].facts == []
+        assert world.step([])[0].facts == [Fact("dusty")]
+
+
+@pytest.mark.parametrize(("dialect", "query"), [("spec", "goals"), ("pddlsim", "goal-tracking")])
+def test_a_solved_world_knows_its_goals_unread_for_one_request_in_all(serve, requests, dialect, query):
+    world = RemoteWorld.new(serve(switch("(:init) (:goals (on) (dusty))"), dialect=dialect).url)
+    for _ in range(2):
+        _, proprioception, world = world.reset().step([DUST, DUST, PRESS])
+        assert (proprioception.solved, proprioception.reached) == (True, (0, 1))
+    assert [request for request in requests if request.startswith("goal")] == [query]
 
 
 def test_a_problem_that_starts_solved(serve):

@@ -59,6 +59,11 @@ class Client:
     def solved(self) -> bool:
         return self._side.solved
 
+    @property
+    def dialect(self) -> str:
+        """The one that it was given, until a perform response shows the server's."""
+        return self._side.dialect.name
+
     def problem_text(self) -> ProblemText:
         text = self._call(messages.PROBLEM_SETUP)
         return ProblemText(text.domain, text.problem)
