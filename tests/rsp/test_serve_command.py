@@ -130,8 +130,8 @@ def test_a_suite_with_tokens_and_results(tmp_path):
     problems = ", ".join(f'{{ problem = "{example(name)[1]}", name = "{name}" }}' for name in ("rooms", "vault"))
     suite.write_text(f"problems = [{problems}]\n[limits]\nsteps = 1\n")
     tokens.write_text("student,token\nada,one\nbo,two\n")
-    options = "--suite", suite, "--tokens", tokens, "--results", results, *listen("http", "tcp")
-    with worldstep_server(*options, lines=4, stderr=subprocess.PIPE) as server:
+    options = "--suite", suite, "--tokens", tokens, "--results", results, *listen("http", "tcp"), "--allow-anonymous"
+    with worldstep_server(*options, lines=4) as server:
         assert [line.partition(" for ")[2] for line in server.lines] == ["rooms", "vault"] * 2
         assert [url.rpartition("/")[2] for url in server.urls[:2]] == ["rooms", "vault"]
         Client.connect(server.urls[0], token="one").terminate()
@@ -139,13 +139,21 @@ def test_a_suite_with_tokens_and_results(tmp_path):
             client.perform(Action("walk", ("porch", "hall")))
         with Wire(server.urls[3]) as wire:
             wire.ask(message("give-up"))
-        server.terminate()
-        assert "tcp:// carries no tokens" in server.stderr.read()
     assert rows(results, "agent, problem, outcome") == [
         ("ada", "rooms", "gave-up"),
         ("anonymous", "vault", "gave-up"),
         ("bo", "vault", "step-limit"),
     ]
+
+
+def test_run_connects_with_a_ca_file_and_a_token(tmp_path, certificates):
+    (tokens := tmp_path / "tokens.csv").write_text("student,token\nada,one\n")
+    options = "--tokens", tokens, "--cert", certificates.certificate, "--key", certificates.key, *listen("https")
+    with worldstep_server(*ROOMS, *options, stderr=subprocess.PIPE) as server:
+        run = [*WORLDSTEP, "run", "--connect", server.url, "--ca-file", certificates.authority, "--token", "one"]
+        assert subprocess.check_output(run, timeout=60).startswith(b"solved")
+        server.terminate()
+        assert re.search("student='ada' .* outcome=solved", server.stderr.read())
 
 
 def test_many_sessions_at_once_and_in_a_row():
@@ -198,10 +206,11 @@ def test_clients_that_never_read_do_not_each_cost_a_copy_of_the_text(tmp_path):
         ([*listen("https"), "--cert", __file__], "must be a PEM certificate"),
         (["--cert", __file__], "no listener is encrypted"),
         (["--tokens", __file__], "HTTP and WebSocket only"),
+        (["--tokens", __file__, *listen("ws"), "--port", "0"], "tcp:// carries no tokens"),
         (["--suite", __file__], "not both"),
         (["--idle-timeout", "nan"], "positive number"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_usage_is_one_clear_line(arguments, complaint):
     with socket.create_server(("127.0.0.1", 0)) as busy:

@@ -54,6 +54,7 @@ MOST_WORKERS = 256
 @click.option("--cert", type=Path, metavar="FILE", help="The PEM certificate chain.")
 @click.option("--key", type=Path, metavar="FILE", help="Its private key.")
 @click.option("--tokens", type=Path, metavar="FILE", help="A CSV of `student` and `token`, for HTTP and WebSocket.")
+@click.option("--allow-anonymous", is_flag=True, help="With --tokens, lets anyone play on tcp, tls and quic.")
 @click.option("--trace", type=Path, metavar="FOLDER", help="Writes a trace of each session.")
 @click.option("--results", type=Path, metavar="FILE", help="Records sessions, for `report`.")
 @options.engine
@@ -77,6 +78,7 @@ def command(
     cert: Path | None,
     key: Path | None,
     tokens: Path | None,
+    allow_anonymous: bool,
     trace: Path | None,
     results: Path | None,
     engine: Literal["auto", "lifted", "ground"],
@@ -92,7 +94,8 @@ def command(
     if (cert or key) and not any(address.secure for address in addresses):
         raise UsageError("no listener is encrypted, so the certificate is unused: add `--listen tls://HOST:PORT`")
     seed = random_seed() if seed is None else seed
-    settings = Settings(seed=seed, limits=limits, tokens=_tokens(tokens, addresses), certificate=cert, key=key)
+    students = _tokens(tokens, addresses, allow_anonymous)
+    settings = Settings(seed=seed, limits=limits, tokens=students, certificate=cert, key=key)
     prepare(addresses, settings)
     serve_as = partial(
         ServedProblem,
@@ -143,16 +146,18 @@ def _addresses(urls: Sequence[str], host: str | None, port: int | None) -> list[
     return addresses
 
 
-def _tokens(path: Path | None, addresses: Sequence[Address]) -> Tokens | None:
+def _tokens(path: Path | None, addresses: Sequence[Address], allow_anonymous: bool) -> Tokens | None:
     if path is None:
         return None
     if not any(address.web for address in addresses):
         raise UsageError("tokens travel over HTTP and WebSocket only: add a listener, as in `--listen wss://HOST:PORT`")
-    tokens = Tokens(read_tokens(path))
     for address in addresses:
-        if not address.web:
-            LOG.warning("warning: %s:// carries no tokens, so anyone who reaches it plays unnamed", address.scheme)
-    return tokens
+        if not address.web and not allow_anonymous:
+            raise UsageError(
+                f"{address.scheme}:// carries no tokens, so anyone could play there unnamed:"
+                " drop that listener (`--host` and `--port` make a tcp:// one), or add `--allow-anonymous`"
+            )
+    return Tokens(read_tokens(path))
 
 
 def _suite_problems(path: Path, limits: Limits, serve_as: "partial[ServedProblem]") -> list[ServedProblem]:
