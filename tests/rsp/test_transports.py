@@ -167,7 +167,7 @@ def test_an_unknown_authority_is_not_trusted(serve, scheme, tmp_path):
     server = serve(switch(), scheme)
     strangers = make_certificates(tmp_path).authority
     for connect in *connect_both_ways(server.url), *connect_both_ways(server.url, ca_file=strangers):
-        with pytest.raises(ConnectError, match="certificate"):
+        with pytest.raises(ConnectError, match=r"\d: certificate verify failed(?!.*_ssl)"):
             connect()
     assert not server.sessions
 
@@ -223,3 +223,10 @@ def test_cancelling_a_request_gives_the_session_up(serve):
         return client.ended.reason
 
     assert asyncio.run(cancel()) == "a request was cancelled"
+
+
+@pytest.mark.parametrize(("served", "asked"), [("tls", "tcp"), ("https", "http"), ("wss", "ws")])
+def test_a_plain_client_of_an_encrypted_port_is_told_the_scheme(serve, served, asked):
+    for connect in connect_both_ways(serve(switch(), served).url.replace(served, asked, 1)):
+        with pytest.raises(ConnectError, match=f"if it is encrypted, use {served}://$"):
+            connect()

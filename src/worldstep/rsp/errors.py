@@ -1,8 +1,12 @@
 """What can go wrong between an agent and a simulator."""
 
+import re
 from typing import Any
 
 from worldstep.errors import InvalidActionError, WorldstepError
+
+_OPENSSL_NOISE = re.compile(r"^\[SSL: \w+\] |\.? \(_ssl\.c:\d+\)$")
+_ENCRYPTED = {"tcp": "tls", "http": "https", "ws": "wss"}
 
 
 class MessageError(WorldstepError):
@@ -45,6 +49,10 @@ def connect_error(place: str, cause: OSError | SessionEndedError) -> ConnectErro
         text = "the connection was refused; is the server running?"
     else:
         text = cause.strerror or str(cause) or "the server closed the connection"
+    text = _OPENSSL_NOISE.sub("", text)
+    hung_up = isinstance(cause, ConnectionResetError) or isinstance(cause.__cause__, EOFError)
+    if hung_up and (encrypted := _ENCRYPTED.get(place.partition(":")[0])):
+        text += f"; if it is encrypted, use {encrypted}://"
     if "certificate verify failed" in text and "match" not in text and "expired" not in text:
         text += "; to trust a private authority, give its certificate with `--ca-file` (in Python, ca_file=)"
     return ConnectError(f"cannot set a session up with {place}: {text}")

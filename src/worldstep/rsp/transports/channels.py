@@ -51,7 +51,10 @@ def destination(
     address = parse_address(url)
     token = (token or "").strip() or None
     if token and not address.web:
-        raise UsageError(f"{address.scheme}:// cannot carry a token: connect with http(s):// or ws(s)://")
+        raise UsageError(
+            f"{address.scheme}:// cannot carry a token: connect with http(s):// or ws(s)://,"
+            " or give none (commands also read one from WORLDSTEP_TOKEN)"
+        )
     if token and not is_token(token):
         raise UsageError("a token holds only ASCII letters, digits and signs")
     if ca_file is not None and not address.secure:

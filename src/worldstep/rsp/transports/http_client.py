@@ -41,6 +41,8 @@ class HttpChannel:
                 connection.request("POST", self._target, message, self._headers)
             with connection.getresponse() as reply:
                 return self._message(reply)
+        except http.client.RemoteDisconnected:
+            raise ConnectionResetError("the server closed the connection") from None
         except http.client.HTTPException as error:
             raise ConnectionError(f"no HTTP reply ({type(error).__name__})") from None
         finally:

@@ -45,6 +45,8 @@ def _as_os_errors() -> Iterator[None]:
     except aiohttp.ClientResponseError as error:
         reason = error.headers and error.headers.get(REASON_HEADER)
         raise ConnectionError(reason or "the server's reply is not RSP over HTTP or WebSocket") from None
+    except aiohttp.ServerDisconnectedError:
+        raise ConnectionResetError("the server closed the connection") from None
     except aiohttp.ClientError as error:
         raise error if isinstance(error, OSError) else ConnectionError(str(error)) from None
 
