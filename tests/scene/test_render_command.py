@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 
 import numpy as np
@@ -72,6 +73,7 @@ def test_actions_may_come_one_to_a_line(render, tmp_path):
         (["absent.json"], None, "absent.json: No such file"),
         ([SCENE, "-o", "a.jpg"], None, "must end in .png or .gif"),
         ([SCENE, "-o", "absent/a.png"], None, "No such file"),
+        ([SCENE, "--fps", "nan"], [TURN], "takes a number"),
         ([SCENE], TURN, "expected a list of actions"),
         ([SCENE], [TURN, act("\x1b[2J")], "steps.json: step 2: unknown action `\\x1b[2J`"),
         ([SCENE], [TURN, TURN | {"agent_id": "b"}], "step 2: unknown agent `b`"),
@@ -83,3 +85,12 @@ def test_bad_input_is_refused_and_writes_nothing(render, tmp_path, arguments, st
     assert (status, output) == (2, "")
     assert message in errors
     assert not list(tmp_path.glob("render.*"))
+
+
+@pytest.mark.parametrize("episode", [0, 1], ids=["shown", "not shown"])
+def test_a_texture_is_never_overwritten(render, tmp_path, episode):
+    shutil.copytree(EXAMPLE, tmp_path / "scene")
+    texture = tmp_path / "scene/objects/mug/texture_map.png"
+    before = texture.read_bytes()
+    status, _, errors = render("scene/scene.json", "-o", texture, "--episode", episode)
+    assert (status, "would overwrite" in errors, texture.read_bytes()) == (2, True, before)

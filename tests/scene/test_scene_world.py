@@ -124,3 +124,12 @@ def test_near_overrides_the_plane_that_a_large_scene_would_get():
     floor = {"name": "box", "scale": [20, 20, 0.1]}
     assert centre(seen(world_of(BALL, floor, agent=rig()))["semantic"]) != 2
     assert centre(seen(world_of(BALL, floor, agent=rig(), near=0.01))["semantic"]) == 2
+
+
+def test_an_added_object_is_not_taken_for_a_target():
+    start = world_of(episodes=EPISODES).in_episode(1)
+    assert start.primary_target()["semantic_id"] == 2  # which is also a sphere's own id
+    world = start.with_object(BALL)
+    assert [(thing.name, thing.semantic_id) for thing in world.objects] == [("sphere", 2), ("box", 3)]
+    assert world.primary_target() == world_of(BALL, episodes=EPISODES).in_episode(1).primary_target()
+    assert world.semantic_id_to_label() == {1: "sphere", 2: "sphere", 3: "box"}

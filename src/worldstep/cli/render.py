@@ -1,5 +1,6 @@
 """`worldstep render`: writes what a scene's sensors see."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -47,17 +48,22 @@ def command(
 ) -> None:
     """Write what a scene's sensors see, as a PNG, or as a GIF along a list of actions."""
     from worldstep.scene.action_files import read_steps
+    from worldstep.scene.library import is_texture
     from worldstep.scene.positioning import position
     from worldstep.scene.scene_world import SceneWorld
 
     output = output or Path("render.gif" if actions else "render.png")
     if output.suffix.lower() not in (".png", ".gif"):
         raise UsageError(f"the output must end in .png or .gif, found {output}")
+    if math.isnan(fps):  # which no range of Click's refuses
+        raise UsageError("`--fps` takes a number, found nan")
     limits = options.read_limits(limit)
     steps = read_steps(actions, limits) if actions else []
     world = SceneWorld.new(scene, limits=limits).in_episode(episode)
     if not any(agent.sensors for agent in world.scene.agents):
         raise UsageError(f"{scene} has no sensors, so there is nothing to see")
+    if is_texture(output):
+        raise UsageError(f"the picture would overwrite {output}, which is an object's texture")
     if good_view:
         world = position(world)
 

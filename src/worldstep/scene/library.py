@@ -94,6 +94,14 @@ def find_files(name: str, data_path: str | None) -> Files:
     return Files(path / MODEL, path / TEXTURE)
 
 
+def is_texture(path: Path) -> bool:
+    """Whether an existing file is the texture of an object folder, or one that a loaded mesh refers to."""
+    stamp = _stamp(path)
+    with _lock:
+        loaded = any(stamp in kept.stamps.values() for kept in _kept.values())
+    return stamp is not None and (loaded or (path.name == TEXTURE and path.with_name(MODEL).exists()))
+
+
 def _metadata(path: Path, limits: Limits) -> Metadata:
     try:
         return convert(read_json(path, limits), Metadata)

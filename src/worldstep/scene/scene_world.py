@@ -99,8 +99,12 @@ class SceneWorld(Struct, frozen=True, eq=False):
             fixed = self._fixed.adding(convert(thing, SceneObject))
         except ValueError as error:
             raise SceneError(f"the object: {error}") from None
-        setting = fixed.adding(self._choice.target) if self._choice else fixed
-        return replace(self, _fixed=fixed, _setting=setting)
+        targets, choice, listed = self._targets, self._choice, self.scene.episodes
+        if listed and any(target.semantic_id == fixed.objects[-1].semantic_id for target in targets):
+            targets = episodes.targets(listed, fixed.objects)  # or it would be taken for a target
+            choice = choice and episodes.choose(listed, targets, self.episode)
+        setting = fixed.adding(choice.target) if choice else fixed
+        return replace(self, _fixed=fixed, _setting=setting, _targets=targets, _choice=choice)
 
     def without_objects(self) -> Self:
         """The world emptied, of its target too until the next reset. Agents keep their poses."""
