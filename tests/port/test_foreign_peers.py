@@ -24,7 +24,7 @@ def run(world, code):
 
 
 def test_requests_are_those_of_the_elixir_client():
-    with PortWorld.new(FOREIGN_PEER, sensor_ids=["eye"], binary=False) as world:
+    with PortWorld.new(FOREIGN_PEER, sensor_ids=iter(["eye"]), binary=False, timeout=None) as world:
         actions = [{"action": "flap", "rate": np.float32(2), "to": np.arange(2)}, LookUp("fly", 5)]
         observations, _, _ = world.reset().step(actions)
     look_up = {"action": "look_up", "agent_id": "fly", "rotation_degrees": 5, "constraint_degrees": 90}
@@ -194,6 +194,7 @@ def test_the_peer_gets_its_folder_and_variables(tmp_path):
         ("python peer.py", {}, UsageError, "as a list"),
         ([], {}, UsageError, "built from a command line"),
         (["true"], {"timeout": 0}, UsageError, "positive"),
+        (["true"], {"env": {"THREADS": 1}}, PortError, "cannot start"),
         (["true"], {"sensor_ids": "patch"}, UsageError, "list of names"),
     ],
 )

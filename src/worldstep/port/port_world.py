@@ -1,5 +1,6 @@
 """A world that is a simulator process behind a port."""
 
+import math
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -44,8 +45,8 @@ class PortWorld:
         cls,
         what: Sequence[str | Path] | str | Path,
         *,
-        sensor_ids: Sequence[str] = (),
-        timeout: float = TIMEOUT_SECONDS,
+        sensor_ids: Iterable[str] = (),
+        timeout: float | None = TIMEOUT_SECONDS,
         positions_itself: bool | None = None,
         binary: bool = True,
         cwd: str | Path | None = None,
@@ -59,13 +60,14 @@ class PortWorld:
         """
         command = _command(what, cwd, limits)
         runs_experiment = any(word.partition("=")[0] == "--experiment" for word in command)
-        if not timeout > 0:
-            raise UsageError(f"the timeout is a positive number of seconds, found {timeout}")
-        if isinstance(sensor_ids, str) or not all(isinstance(name, str) for name in sensor_ids):
+        if timeout is not None and not timeout > 0:
+            raise UsageError(f"the timeout is a positive number of seconds, or None; found {timeout}")
+        names = list(sensor_ids)
+        if isinstance(sensor_ids, str) or not all(isinstance(name, str) for name in names):
             raise UsageError(f"`sensor_ids` is a list of names, found {sensor_ids!r}")
-        connection = Connection(PeerProcess(command, cwd, env), timeout, limits)
+        connection = Connection(PeerProcess(command, cwd, env), timeout or math.inf, limits)
         opt_in = {"arrays": wire.BYTES} if binary else {}
-        return cls(_Port(connection, list(sensor_ids), opt_in, positions_itself, runs_experiment))
+        return cls(_Port(connection, names, opt_in, positions_itself, runs_experiment))
 
     def reset(self) -> Self:
         """The peer's next episode. Any handle will do."""

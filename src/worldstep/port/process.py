@@ -50,7 +50,7 @@ class PeerProcess:
                 env={**os.environ, **(env or {})},
                 process_group=self._guard.pid,
             )
-        except (OSError, ValueError) as error:
+        except (OSError, TypeError, ValueError) as error:
             with self._guard:
                 self._guard.kill()
             raise PortError(f"cannot start the peer `{command[0]}`: {error}") from error
