@@ -81,6 +81,8 @@ class Distribution:
         return self._merge(results())
 
     def _apply(self, moment: Moment, changes: Changes) -> Moment:
+        if changes == NOTHING:
+            return moment
         atoms, values = moment.atoms - changes.deletes | changes.adds, dict(moment.values)
         for key, value, increase in changes.writes:
             values[key] = values.get(key, nan) + value if increase else value
