@@ -139,3 +139,6 @@ def _check_hiding(hidden: tuple[Hidden, ...], domain: Domain, names: Vocabulary)
                 "and would give it away",
                 entry.at,
             )
+        # Gymnasium has an index for each hidden atom of the right types, so one more would show.
+        if at := names.mistyped_at_start.pop(entry.atom.predicate, None):
+            names.report.error(f"`{entry.atom.predicate}` is hidden, so its arguments must be of the right types", at)

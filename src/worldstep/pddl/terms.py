@@ -147,7 +147,10 @@ class TermParser:
         variable = term[0] == "?"
         if not types or not self.names.subtypes(wanted).isdisjoint(self.names.subtypes(types) if variable else types):
             self._fitting.add((variable, types, wanted))
-        elif self.report.is_new("mistyped", group.head, index, types):
+            return
+        if self.place == "init" and group.head not in self.names.mistyped_at_start:
+            self.names.mistyped_at_start[group.head] = group.where(index)
+        if self.report.is_new("mistyped", group.head, index, types):
             self.report.warn(
                 f"argument {index} of `{group.head}` should be of type {spell_types(wanted)}, "
                 f"but `{term}` is of type {spell_types(types)}",

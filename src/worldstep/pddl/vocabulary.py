@@ -28,6 +28,7 @@ class Vocabulary:
         self.derived: set[str] = set()
         self.lost_action = False  # whether an action could not be read
         self.needed: dict[str, Position] = {}  # requirement flags, each with its first use
+        self.mistyped_at_start: dict[str, Position] = {}  # names that `:init` gives an argument of the wrong type
         self._children: dict[str, list[str]] = {}
         self._subtypes: dict[Types, set[str]] = {}
         self._members: dict[Types, set[str]] = {}
