@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium
 import numpy as np
@@ -134,7 +135,7 @@ def test_a_pickled_environment_goes_on_where_it_was():
         assert data_equivalence(twin.step(twin.sample_actions()), environments.step(environments.sample_actions()))
 
 
-@pytest.mark.parametrize("actions", [[0], [0, -1], [0, 10**6], [0.0, 1.0], "ab"])
+@pytest.mark.parametrize("actions", [[0], [0, -1], [0, 10**6], [0.0, 1.0], "ab", [[0], [0, 1]]])
 def test_bad_actions_are_refused(actions):
     environments = PddlVectorEnv(example("rooms"), 2)
     with pytest.raises(WorldstepError, match="reset"):
@@ -142,3 +143,51 @@ def test_bad_actions_are_refused(actions):
     environments.reset()
     with pytest.raises(WorldstepError, match="whole numbers"):
         environments.step(actions)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda task: PddlVectorEnv(task, 2.0), "`num_envs` must be a whole number"),
+        (lambda task: PddlVectorEnv(task, 2, threads=0), "`threads` must be at least 1"),
+        (lambda task: PddlEnv(task, max_steps="5"), "`max_steps` must be"),
+        (lambda task: PddlEnv(task, invalid_action_reward=None), "`invalid_action_reward` must be"),
+        (lambda task: PddlEnv(task).reset(seed=-1), "the seed must be at least 0"),
+        (lambda task: PddlVectorEnv(task, 2).reset(seed=1.5), "the seed must be a whole number"),
+        (lambda task: PddlVectorEnv(task, 2).reset(seed=[1.5, 1]), "a seed must be a whole number"),
+    ],
+)
+def test_bad_settings_are_refused(call, message):
+    with pytest.raises(WorldstepError, match=message):
+        call(example("rooms"))
+
+
+def test_a_numpy_seed_is_a_seed():
+    environment = PddlEnv(example("minefield"))
+    environment.reset(seed=np.int64(3))
+    assert environment.np_random_seed == 3
+
+
+def test_a_task_with_nothing_in_it_ends_at_once():
+    environments = PddlVectorEnv(task_of("", ""), 2)
+    observations, infos = environments.reset()
+    assert observations.tolist() == infos["action_mask"].tolist() == [[0], [0]]
+    _, rewards, terminated, _, _ = environments.step(environments.sample_actions())
+    assert (rewards.tolist(), terminated.tolist()) == ([-1, -1], [True, True])
+
+
+def test_two_threads_that_step_one_environment_lose_no_step():
+    environments = PddlVectorEnv(task_of(TANK[0], "(:init (= (level) 0))"), 2000, max_steps=None, threads=1)
+    environments.reset()
+    actions = np.zeros(2000, int)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(environments.step, [actions] * 400))
+    assert set(environments.step(actions)[0]["values"][:, 0].tolist()) == {1.5 * 401}
+
+
+def test_a_hidden_atom_of_the_wrong_type_cannot_get_an_index_of_its_own():
+    with pytest.raises(WorldstepError, match="`mine` is hidden, so its arguments must be of the right types"):
+        task_of(
+            "(:types cell tool) (:predicates (mine ?a - cell))",
+            "(:objects a - cell spade - tool) (:init (mine spade)) (:hidden (mine ?a))",
+        )

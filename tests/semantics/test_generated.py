@@ -11,6 +11,9 @@ from tests.reference.generator import CONTENTION
 from tests.semantics.budget import ENGINES, batch_name, batches
 from tests.semantics.episodes import assert_same_episodes, play
 from tests.semantics.judge import Judge, generated, pick
+from worldstep.engine.ground import assembly
+from worldstep.engine.ground.layout import Slot
+from worldstep.engine.interpreter import Interpreter
 
 
 @pytest.mark.parametrize("seeds", batches(10, 15), ids=batch_name)
@@ -45,6 +48,33 @@ def test_ground_executor_agrees_with_the_reference(seeds):
             Judge(task, task.simulation(seed, "ground")).walk(12, seed)
 
 
+@pytest.mark.parametrize("seeds", batches(3, 12), ids=batch_name)
+def test_the_tree_matcher_plays_the_same_episodes(seeds, monkeypatch):
+    monkeypatch.setattr(assembly, "MANY_LONG_ACTIONS", -1)
+    monkeypatch.setattr(assembly, "FEW_ENTRIES", 0)
+    for seed in seeds:
+        with generated(13_000_000 + seed, **({} if seed % 6 else {"objects": 7})) as task:
+            lifted, tree = (task.simulation(seed, engine) for engine in ENGINES)
+            assert Slot.LEAVES in task.grounding.program.tables
+            assert_same_episodes([lifted, tree], episodes=2, steps=12)
+            assert lifted.rollouts(3, 8, seed).steps.tolist() == tree.rollouts(3, 8, seed).steps.tolist()
+
+
+@pytest.mark.parametrize("seeds", batches(2, 15), ids=batch_name)
+def test_the_interpreters_indexes_agree_with_the_reference(seeds, monkeypatch):
+    """Tasks this small would mostly be scanned."""
+    start = Interpreter.__init__
+
+    def start_with_no_scans_left(self, *arguments):
+        start(self, *arguments)
+        self._scans_left = 0
+
+    monkeypatch.setattr(Interpreter, "__init__", start_with_no_scans_left)
+    for seed in seeds:
+        with generated(14_000_000 + seed, always=("probabilistic", "forall", "when", "formulas")) as task:
+            Judge(task, task.simulation(seed, "lifted")).walk(8, seed)
+
+
 @pytest.mark.parametrize("seeds", batches(3, 15), ids=batch_name)
 def test_updates_that_may_conflict_agree_with_the_reference(seeds, engine):
     for seed in seeds:
@@ -58,10 +88,10 @@ def test_auto_changes_executor_unseen(seeds):
         with generated(9_000_000 + seed) as task:
             auto, lifted = task.simulation(seed, "auto"), task.simulation(seed, "lifted")
             assert play(auto, seed % 7) == play(lifted, seed % 7)
-            task.simulation(engine="ground")  # once a task is ground, `auto` moves over at its next quiet step
+            task.simulation(engine="ground")  # once a task is ground, `auto` moves over at its next step
             assert auto.engine == "lifted"
             assert_same_episodes([lifted, auto], episodes=2, steps=15)
-            assert auto.engine == "ground" or task.core.signals
+            assert auto.engine == "ground"
 
 
 def test_a_long_run_under_auto_grounds_and_plays_the_same_episode():

@@ -205,7 +205,7 @@ class Predicate:
     arity: int
     kind: Literal["static", "changing", "derived", "internal"]  # internal: lowering's own, and never perceived
     types: tuple[int, ...]  # as declared
-    concealed: Condition = FALSE  # whether a `:hidden` entry matches; made of `Same` alone. Then never static
+    concealed: tuple[tuple[Term, ...], ...] = ()  # the patterns of its `:hidden` entries. With any, it is never static
     visible: Condition = TRUE  # whether the atom is perceived now
 
 

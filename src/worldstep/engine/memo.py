@@ -10,7 +10,10 @@ MOST_ENTRIES = 1 << 19
 
 
 class Memo(dict[Key, Value]):
-    """Computes what it lacks. When full it starts afresh, so that memory stays flat over a long run."""
+    """Computes what it lacks. When full it starts afresh, so that memory stays flat over a long run.
+
+    None is not kept: it answers a key that makes no sense, which anyone can send, in any size.
+    """
 
     __slots__ = ("_compute",)
 
@@ -20,5 +23,7 @@ class Memo(dict[Key, Value]):
     def __missing__(self, key: Key) -> Value:
         if len(self) >= MOST_ENTRIES:
             self.clear()
-        value = self[key] = self._compute(key)
+        value = self._compute(key)
+        if value is not None:
+            self[key] = value
         return value

@@ -20,7 +20,7 @@ class Origin(NamedTuple):
     values: dict[int, float]
 
 
-def origin_of(vocabulary: Vocabulary, facts: Iterable[Fact]) -> Origin | None:
+def origin_of(vocabulary: Vocabulary, facts: Iterable[Fact], *, static_left_out: bool = False) -> Origin | None:
     """None where the facts change what the task takes to be fixed. Fluents that they leave out start as usual."""
     core = vocabulary.core
     predicates = {each.name: index for index, each in enumerate(core.predicates) if each.kind != "internal"}
@@ -38,11 +38,8 @@ def origin_of(vocabulary: Vocabulary, facts: Iterable[Fact]) -> Origin | None:
             fixed_part_holds &= core.static_values.get(key) == value
         else:
             values[key] = value
-    return (
-        Origin(frozenset(atoms["changing"]), values)
-        if fixed_part_holds and atoms["static"] == core.static_atoms
-        else None
-    )
+    fixed_part_holds &= atoms["static"] == (set() if static_left_out else core.static_atoms)
+    return Origin(frozenset(atoms["changing"]), values) if fixed_part_holds else None
 
 
 def problem_starting_from(definition: Definition, facts: Iterable[Fact]) -> syntax.Problem:
@@ -56,7 +53,7 @@ def problem_starting_from(definition: Definition, facts: Iterable[Fact]) -> synt
 def _read(facts: Iterable[Fact]) -> Iterator[tuple[syntax.GroundAtom, float | None]]:
     for fact in facts:
         match fact:
-            case ("=", (str(function), *arguments, number)):
+            case ("=", (str(function), *arguments, number)) if all(isinstance(each, str) for each in arguments):
                 yield tuple(map(str.lower, (function, *arguments))), _number(number, function)
             case (str(name), list() | tuple() as arguments) if all(isinstance(each, str) for each in arguments):
                 yield tuple(map(str.lower, (name, *arguments))), None
@@ -67,7 +64,7 @@ def _read(facts: Iterable[Fact]) -> Iterator[tuple[syntax.GroundAtom, float | No
 def _number(text: str, function: str) -> float:
     try:
         value = float(text)
-    except ValueError:
+    except (TypeError, ValueError, OverflowError):
         value = nan
     if not isfinite(value):
         raise UsageError(f"the value of `{function}` must be a number, found `{text}`")

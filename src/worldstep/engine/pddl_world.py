@@ -1,6 +1,6 @@
 """A PDDL task as a world kept in a value."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from threading import Lock
 from typing import Self, TypeVar
@@ -74,7 +74,7 @@ class PddlWorld:
             return type(self)(cursor, cursor.at)
 
     def step(self, actions: Sequence[Action] = (), /) -> tuple[Observations, Proprioception, Self]:
-        if isinstance(actions, Action | str):
+        if type(actions) is not list and (isinstance(actions, Action | str) or not isinstance(actions, Iterable)):
             raise UsageError("a world steps with a list of actions: write `world.step([action])`")
         world = self
         for action in actions:

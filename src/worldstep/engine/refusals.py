@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from worldstep.engine.core import FALSE, Atom, Condition, Conjuncts
+from worldstep.engine.core import Atom, Condition, Conjuncts
 from worldstep.engine.interpreter import Binding, Interpreter, objects, parameters_bound_to
 from worldstep.engine.items import Action
 from worldstep.engine.logic import predicates_of
@@ -36,7 +36,7 @@ def refusal(vocabulary: Vocabulary, interpreter: Interpreter, action: Action) ->
         return InvalidActionError(f"{opening}: {false[0]} is false", false)
     read = predicates_of(schema.precondition)
     mentioned = _mentions(schema.source.precondition)
-    hidden = [(index, each.name) for index, each in enumerate(vocabulary.core.predicates) if each.concealed != FALSE]
+    hidden = [(index, each.name) for index, each in enumerate(vocabulary.core.predicates) if each.concealed]
     if any(index in read or name in mentioned for index, name in hidden):
         return InvalidActionError(f"{opening}: its precondition does not hold")
     return InvalidActionError(f"{opening}: an effect reads an undefined value, or two change one fluent differently")
@@ -79,7 +79,7 @@ def _may_name(interpreter: Interpreter, written: syntax.Condition, condition: Co
     if isinstance(lone, syntax.Atom) and isinstance(condition, Atom):
         arguments = parameters_bound_to(tuple(objects(condition.terms, binding)))
         return interpreter.holds(predicates[condition.predicate].visible, arguments)
-    return _mentions(written).isdisjoint(each.name for each in predicates if each.concealed != FALSE)
+    return _mentions(written).isdisjoint(each.name for each in predicates if each.concealed)
 
 
 def _mentions(condition: syntax.Condition) -> set[str]:

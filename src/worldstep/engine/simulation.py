@@ -1,10 +1,10 @@
 """A mutable run of a task: the fast way to step."""
 
 from collections.abc import Sequence
-from operator import index
 from typing import TYPE_CHECKING, Literal, Self, get_args
 
 from worldstep.engine import draws
+from worldstep.engine.arguments import whole
 from worldstep.engine.executor import Executor
 from worldstep.engine.interpreter import Interpreter
 from worldstep.engine.items import Action, Fact, Goals, StepReport
@@ -35,7 +35,7 @@ class Simulation:
         if engine not in get_args(Engine):
             raise UsageError(f"the engine is one of {', '.join(get_args(Engine))}, found `{engine}`")
         self.task = task
-        self.seed, self.episode = _whole(seed, "seed"), _whole(episode, "episode")
+        self.seed, self.episode = whole(seed, "the seed"), whole(episode, "the episode")
         self._asked, self._origin = engine, origin
         self._most = task.limits.listed_actions
         self._scratch: LiftedExecutor | None = None
@@ -73,7 +73,7 @@ class Simulation:
         if seed is None:
             self.episode += 1
         else:
-            self.seed, self.episode = _whole(seed, "seed"), 0
+            self.seed, self.episode = whole(seed, "the seed"), 0
         self._begin()
 
     @property
@@ -136,6 +136,8 @@ class Simulation:
 
     def set_state(self, state: State) -> None:
         """Goes to a state of this task. The seed, the episode and the step count stay."""
+        if not isinstance(state, State):
+            raise UsageError(f"expected a state, as `state()` gives, found {type(state).__name__}")
         self.restore(Snapshot(state, self.seed, self.episode, self.steps))
 
     def snapshot(self) -> Snapshot:
@@ -143,6 +145,8 @@ class Simulation:
 
     def restore(self, snapshot: Snapshot) -> None:
         """Goes back to a snapshot. The same actions then have the same outcomes again."""
+        if not isinstance(snapshot, Snapshot):
+            raise UsageError(f"expected a snapshot, as `snapshot()` gives, found {type(snapshot).__name__}")
         state = snapshot.state
         if state.vocabulary is not self.task.vocabulary and not state.vocabulary.agrees_with(self.task.vocabulary):
             raise UsageError("the state belongs to another task")
@@ -152,7 +156,7 @@ class Simulation:
     def fork(self, seed: int) -> Self:
         """An independent copy with fresh draws, so that looking ahead cannot foresee this simulation's luck."""
         # Real episodes count up from 0 and forks count down, so no seed gives a fork its parent's draws.
-        return self._twin(_whole(seed, "seed"), min(self.episode, 0) - 1)
+        return self._twin(whole(seed, "the seed"), min(self.episode, 0) - 1)
 
     def successors(self, action: Action) -> list[Outcome]:
         """Every way that an action can turn out, likeliest first. Past `Limits.successors`, raises `LimitError`."""
@@ -164,9 +168,9 @@ class Simulation:
         """Plays `count` random walks from here, each to the goal, a dead end or `horizon` steps."""
         from worldstep.engine.rollouts import rollouts
 
-        if min(_whole(count, "count"), _whole(horizon, "horizon")) < 0:
-            raise UsageError("the count and the horizon cannot be negative")
-        return rollouts(self, self._asked != "lifted", count, horizon, _whole(seed, "seed"), threads)
+        count, horizon = whole(count, "the count", 0), whole(horizon, "the horizon", 0)
+        threads = None if threads is None else whole(threads, "`threads`", 1)
+        return rollouts(self, self._asked != "lifted", count, horizon, whole(seed, "the seed"), threads)
 
     def listing_refusal(self) -> LimitError:
         return self.task.limits.refusal("listed_actions", "too many actions are applicable to list them")
@@ -210,9 +214,11 @@ class Simulation:
             return
         if task.grounding.program is None:
             task.grounding.consider(task.lifted.busy_seconds, task.ground_in_background)
-        elif not self.executor.signals():  # a new executor would not know them
-            old, self.executor, self._waiting = self.executor, task.grounding.program.executor(), False
-            self._load(old.state(), old.steps)
+            return
+        ground, self._waiting = task.grounding.program.executor(), False
+        if ground.load(self.state(), self._episode_key(), self.steps):
+            ground.set_signals(self.executor.signals())
+            self.executor = ground
 
     def _scratch_executor(self) -> LiftedExecutor:
         if self._scratch is None:
@@ -221,10 +227,3 @@ class Simulation:
 
     def _interpreter(self) -> Interpreter:
         return Interpreter(self.task.core, self.state().atoms, self.executor.values())
-
-
-def _whole(number: int, name: str) -> int:
-    try:
-        return index(number)
-    except TypeError:
-        raise UsageError(f"the {name} must be a whole number, found {number!r}") from None

@@ -14,6 +14,7 @@ from worldstep.engine.origin import origin_of, problem_starting_from
 from worldstep.engine.perception import Perception
 from worldstep.engine.simulation import Engine, Simulation
 from worldstep.engine.vocabulary import Vocabulary
+from worldstep.errors import UsageError
 from worldstep.limits import DEFAULT_LIMITS, Limits
 from worldstep.pddl.loading import Definition, load_definition, parse_definition
 from worldstep.pddl.redaction import ProblemText, agent_text
@@ -40,6 +41,8 @@ class Task:
         """A new simulation. With `facts`, each episode starts where those are true, and no other atom is."""
         if facts is None:
             return Simulation(self, seed, engine, episode)
+        if not isinstance(facts, Iterable):
+            raise UsageError(f"expected a list of facts, as `facts()` gives, found {type(facts).__name__}")
         given = list(facts)
         origin = origin_of(self.vocabulary, given)
         if origin is not None and (engine != "ground" or self.grounding.require().knows(*origin)):

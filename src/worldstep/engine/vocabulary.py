@@ -14,7 +14,7 @@ class Vocabulary:
         self.core = core
         self.actions: Memo[int, Action] = Memo(self.action)
         self.facts: Memo[int, Fact] = Memo(self._fact)
-        self.fluents: Memo[int, tuple[str, ...] | None] = Memo(self._fluent)
+        self.fluents: Memo[int, tuple[str, ...]] = Memo(self._fluent)  # empty for those that are not perceived
         self.schema_ids = {(schema.name, len(schema.parameters)): index for index, schema in enumerate(core.schemas)}
         self.members: Memo[int, frozenset[int]] = Memo(lambda type_id: frozenset(core.types[type_id]))
         self.internal_atoms = frozenset(
@@ -68,7 +68,7 @@ class Vocabulary:
         predicate, row = self.core.atom_keys.split(key)
         return Fact(self.core.predicates[predicate].name, self.names(row))
 
-    def _fluent(self, key: int) -> tuple[str, ...] | None:
+    def _fluent(self, key: int) -> tuple[str, ...]:
         index, row = self.core.fluent_keys.split(key)
         function = self.core.functions[index]
-        return (function.name, *self.names(row)) if function.perceived else None
+        return (function.name, *self.names(row)) if function.perceived else ()

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from math import isfinite
 from os import PathLike
 from typing import Any, Literal, get_args
 
 import numpy as np
 from gymnasium import spaces
 
+from worldstep.engine.arguments import whole
 from worldstep.engine.ground.batch import Arrays, Batch
 from worldstep.engine.ground.batch_kernel import Weight
 from worldstep.engine.items import Action, Fact
@@ -21,6 +23,7 @@ File = str | PathLike[str]
 
 RENDER_MODES = ["ansi", "human"]
 DEFAULT_MAX_STEPS = 1_000
+_NUMBERS = (int, float, np.integer, np.floating)
 
 
 class Environments:
@@ -39,8 +42,11 @@ class Environments:
     ) -> None:
         if render_mode not in (None, *RENDER_MODES):
             raise UsageError(f"the render mode is one of {', '.join(RENDER_MODES)}, found `{render_mode}`")
-        if min(size, threads, 1 if max_steps is None else max_steps) < 1:
-            raise UsageError("`num_envs`, `threads` and `max_steps` must be at least 1")
+        size, threads = whole(size, "`num_envs`", 1), whole(threads, "`threads`", 1)
+        if max_steps is not None and not (isinstance(max_steps, _NUMBERS) and max_steps >= 1):
+            raise UsageError(f"`max_steps` must be None or a number of at least 1, found {max_steps!r}")
+        if not (isinstance(invalid_action_reward, _NUMBERS) and isfinite(invalid_action_reward)):
+            raise UsageError(f"`invalid_action_reward` must be a finite number, found {invalid_action_reward!r}")
         self.task = task
         self.render_mode = render_mode
         weights = {**_reward_weights(task, reward), Weight.REFUSAL: invalid_action_reward}

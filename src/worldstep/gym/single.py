@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import Env
 from numpy.typing import NDArray
 
+from worldstep.engine.arguments import whole
 from worldstep.engine.ground.batch_kernel import RESET
 from worldstep.engine.task import Task
 from worldstep.errors import InvalidActionError
@@ -38,6 +39,7 @@ class PddlEnv(Environments, Env[Any, Any]):
         self._action = np.zeros(1, np.int64)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        seed = None if seed is None else whole(seed, "the seed", 0)
         super().reset(seed=seed)
         if seed is not None or self._last is None:
             self._batch.seed(0, int(self.np_random.integers(1 << 63)) if seed is None else seed)

@@ -1,6 +1,6 @@
 """Many copies of one PDDL task as a native Gymnasium vector environment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from worldstep.engine.arguments import whole
 from worldstep.engine.ground.batch import Arrays
 from worldstep.engine.ground.batch_kernel import RESET, SKIP
 from worldstep.engine.ground.threads import core_count
@@ -52,16 +53,18 @@ class PddlVectorEnv(Environments, VectorEnv[Any, Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         """`options={"reset_mask": booleans}` resets only some of the environments."""
         chosen = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs)), np.bool_)
-        if isinstance(seed, int | np.integer):
-            super().reset(seed=int(seed))
-            seed = range(seed, seed + self.num_envs)
-        seeds = [None] * self.num_envs if seed is None else seed
+        seeds: Sequence[int | None] = [None] * self.num_envs
+        if isinstance(seed, Iterable):
+            seeds = [None if own is None else whole(own, "a seed", 0) for own in seed]
+        elif seed is not None:
+            super().reset(seed=(first := whole(seed, "the seed", 0)))
+            seeds = range(first, first + self.num_envs)
         if chosen.shape != (self.num_envs,) or len(seeds) != self.num_envs:
             raise UsageError(f"a list of seeds or a `reset_mask` needs {self.num_envs} entries")
         out = self._batch.new_arrays() if chosen.all() else Arrays(*(array.copy() for array in self._begun()))
         for n, own in enumerate(seeds):
             if chosen[n] and (own is not None or self._last is None):
-                self._batch.seed(n, int(self.np_random.integers(1 << 63) if own is None else own))
+                self._batch.seed(n, int(self.np_random.integers(1 << 63)) if own is None else own)
         self._restart(chosen, out)
         return _observations(out), _infos(out.masks, out.flags)
 
@@ -69,7 +72,10 @@ class PddlVectorEnv(Environments, VectorEnv[Any, Any, Any]):
         self, actions: Any
     ) -> tuple[Any, NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_], dict[str, Any]]:
         self._begun()
-        numbers = np.asarray(actions)
+        try:
+            numbers = np.asarray(actions)
+        except ValueError:  # ragged
+            numbers = np.empty(0)
         count = self._batch.action_count
         fits = numbers.shape == (self.num_envs,) and numbers.dtype.kind in "iu"
         if not fits or (numbers := numbers.astype(np.int64)).view(np.uint64).max() >= count:

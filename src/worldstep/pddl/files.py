@@ -20,6 +20,8 @@ _UNUSUAL = re.compile(f"[{''.join(_PLAIN)}]")
 
 
 def read_source(path: FilePath, limits: Limits) -> Source:
+    if not isinstance(path, str | PathLike):
+        raise UsageError(f"expected the path of a file, found {type(path).__name__}")
     name = fspath(path)
     try:
         with Path(name).open("rb") as file:

@@ -40,7 +40,8 @@ def load_definition(
     domain: FilePath, problem: FilePath | None = None, *, name: str | None = None, limits: Limits = DEFAULT_LIMITS
 ) -> Definition:
     """The files may come in either order, and one may hold both parts. `name` picks among several problems."""
-    return _definition([read_source(path, limits) for path in (domain, problem) if path is not None], name, limits)
+    paths = [domain] if problem is None else [domain, problem]
+    return _definition([read_source(path, limits) for path in paths], name, limits)
 
 
 def parse_definition(

@@ -1,6 +1,7 @@
 """Many episodes of one ground task, stepped together, with observations, masks and rewards as arrays."""
 
 from collections.abc import Mapping
+from threading import Lock
 from time import perf_counter
 from typing import NamedTuple
 
@@ -55,6 +56,7 @@ class Batch:
         self._scratch = [program.new_scratch() for _ in range(min(threads, size))]
         self._scratch_addresses = [scratch.ctypes.data for scratch in self._scratch]
         self._threads = 1
+        self._lock = Lock()  # the kernel runs without the GIL, and two calls on one state would write out of bounds
         in_one_run = not np.any(np.diff(self.fact_nodes) > 1) and np.all(visible[self.fact_nodes] == ALWAYS)
         settings = {
             Setting.PROGRAM: program.address,
@@ -91,10 +93,13 @@ class Batch:
 
     def advance(self, actions: Array, out: Arrays) -> None:
         """`actions` are int64, each an action's number, `RESET`, or `SKIP`, which leaves that row of `out` alone."""
-        if len(self._scratch) == 1:
-            advance(self._address, self._scratch_addresses[0], 0, self.size, actions, *out)
-            return
+        with self._lock:
+            if len(self._scratch) == 1:
+                advance(self._address, self._scratch_addresses[0], 0, self.size, actions, *out)
+            else:
+                self._advance_on_threads(actions, out)
 
+    def _advance_on_threads(self, actions: Array, out: Arrays) -> None:
         def work(thread: int, first: int, stop: int) -> None:
             began = perf_counter()
             advance(self._address, self._scratch_addresses[thread], first, stop, actions, *out)
@@ -111,12 +116,14 @@ class Batch:
     def executor(self, environment: int) -> GroundExecutor:
         """A copy of one environment's state."""
         executor = self.program.executor()
-        executor.memory[:] = self._states[environment]
+        with self._lock:
+            executor.memory[:] = self._states[environment]
         executor.refresh()
         return executor
 
     def save(self) -> tuple[Array, Array]:
-        return self._states.copy(), self._clocks.copy()
+        with self._lock:
+            return self._states.copy(), self._clocks.copy()
 
     def restore(self, saved: tuple[Array, Array]) -> None:
         self._states[:], self._clocks[:] = saved

@@ -129,6 +129,11 @@ class GroundExecutor:
         count = self._head[_SIGNAL_COUNT]
         return self.memory.data[self.program.slots[Slot.AT_SIGNALS] :].cast("i")[:count].tolist() if count else ()
 
+    def set_signals(self, signals: Sequence[int]) -> None:
+        """Takes over those of a step that another executor made."""
+        self.program.section(self.memory, Slot.AT_SIGNALS, "int32", len(signals))[:] = signals
+        self._head[_SIGNAL_COUNT] = len(signals)
+
     def visible_atoms(self) -> Collection[int]:
         keys = self.program.atom_keys
         return [keys[node] for node in self._nodes[: serve(self._address, Request.VISIBLE_ATOMS)]]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, compress, repeat
 
 from worldstep.engine import draws
-from worldstep.engine.core import TRUE, Choice, Core, Guarded, Phase, Put, Schema, Signal, Stage, Write
+from worldstep.engine.core import TRUE, Choice, Core, Guarded, Phase, Put, Same, Schema, Signal, Stage, Write
 from worldstep.engine.ground.budget import Budget
 from worldstep.engine.ground.circuit import Circuit
 from worldstep.engine.ground.network import ALWAYS, NEVER, Network, Op
@@ -136,6 +136,13 @@ class _Grounder:
                 self._choice(effect, table, blocks)
 
     def _guarded(self, effect: Guarded, table: Table, blocks: Sequence[int]) -> None:
+        # Each of thousands of failure rules may name its own action, and must not cost a pass over all the others.
+        own = {variable.term for variable in effect.variables}
+        pins = (part for part in conjuncts(effect.condition) if isinstance(part, Same) and part.positive)
+        matches = [table.where(pin.right, pin.left) for pin in pins if pin.left >= 0 and pin.right not in own]
+        if matches:
+            rows = min(matches, key=len)
+            table, blocks = table.select(rows), pick(blocks, rows)
         parents, table, literals = self._circuit.extend(table, effect.variables, effect.condition)
         kept = list(compress(range(table.size), literals))
         literals, owners = pick(literals, kept), pick(blocks, pick(parents, kept))

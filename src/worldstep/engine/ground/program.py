@@ -65,7 +65,7 @@ class GroundProgram:
     def new_scratch(self) -> Array:
         return aligned_bytes(self.scratch_bytes)
 
-    def section(self, state: Array, slot: Slot, item: type, count: int) -> Array:
+    def section(self, state: Array, slot: Slot, item: type | str, count: int) -> Array:
         return np.frombuffer(state, item, count, self.slots[slot])
 
     def _describe(self, network: Network, wiring: Wiring) -> None:

@@ -23,7 +23,6 @@ from worldstep.engine.core import (
 )
 from worldstep.engine.ground.adaptive import AdaptiveFixpoint
 from worldstep.engine.ground.budget import Budget
-from worldstep.engine.interpreter import Interpreter, parameters_bound_to
 from worldstep.engine.lifted.fixpoint import Clause
 from worldstep.engine.lifted.indexes import Store
 from worldstep.engine.lifted.joins import Joins
@@ -98,15 +97,17 @@ class Reachability:
 
     def _initial_rows(self) -> Iterator[tuple[int, Iterable[Row]]]:
         core = self._core
-        interpreter = Interpreter(core, frozenset(), {})
         for index, predicate in enumerate(core.predicates):
             if predicate.kind != "static":
                 yield index, core.rows[index]
-            if predicate.concealed != FALSE:
-                domains = [core.types[type_id] for type_id in predicate.types]
+            for pattern in dict.fromkeys(predicate.concealed):
+                # A repeated variable takes the object of the place where it first stands.
+                domains = [
+                    core.types[predicate.types[place]] if term == ~place else (term,)
+                    for place, term in enumerate(pattern)
+                ]
                 self._budget.spend(WORK_PER_ATOM * prod(map(len, domains)))
-                rows = product(*domains)
-                yield index, (row for row in rows if interpreter.holds(predicate.concealed, parameters_bound_to(row)))
+                yield index, (tuple([row[~item] if item < 0 else item for item in row]) for row in product(*domains))
 
     def _clauses(self) -> Iterator[Clause]:
         core = self._core

@@ -15,6 +15,7 @@ class Table:
         self.size = size
         self._columns = columns
         self._source = source
+        self._places: dict[Term, dict[int, list[int]]] = {}
 
     @classmethod
     def of_rows(cls, terms: Sequence[Term], rows: Sequence[Row]) -> "Table":
@@ -31,6 +32,14 @@ class Table:
 
     def rows(self, terms: Sequence[Term]) -> Iterator[Row]:
         return zip(*map(self.column, terms), strict=True) if terms else repeat((), self.size)
+
+    def where(self, term: Term, item: int) -> Sequence[int]:
+        """The rows in which a variable stands for this object."""
+        if term not in self._places:
+            places = self._places[term] = {}
+            for number, each in enumerate(self.column(term)):
+                places.setdefault(each, []).append(number)
+        return self._places[term].get(item, ())
 
     def select(self, numbers: Sequence[int]) -> "Table":
         return Table(len(numbers), {}, (self, numbers))

@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from worldstep.engine.core import FALSE, TRUE, Atom, Condition
+from worldstep.engine.core import FALSE, TRUE, Atom, Compare, Condition, Read
 from worldstep.engine.logic import Leaf, complement, conjoin, disjoin, rewrite, substitute
 from worldstep.engine.lowering.formulas import Translator
+from worldstep.engine.lowering.symbols import HIDDEN_TABLE, is_tabled
 from worldstep.pddl import syntax
 
 
 def mark_hidden(translator: Translator, entries: Iterable[syntax.Hidden]) -> None:
-    """Gives each hidden predicate its `concealed` and `visible` conditions."""
+    """Gives each hidden predicate its `concealed` patterns and its `visible` condition."""
     symbols = translator.symbols
     by_predicate: dict[int, list[syntax.Hidden]] = {}
     for entry in entries:
@@ -19,13 +20,16 @@ def mark_hidden(translator: Translator, entries: Iterable[syntax.Hidden]) -> Non
         predicate = symbols.predicates[index]
         translator.begin()
         arguments = [translator.variable(type_id).term for type_id in predicate.types]
-        matches, hides = [], []
+        table = symbols.function_ids.get(HIDDEN_TABLE.format(predicate.name))
+        hides: list[Condition] = [] if table is None else [Compare("defined", Read(table, tuple(arguments)))]
+        patterns = []
         for entry in own:
             match, names = translator.pattern(entry.atom.terms, arguments)
-            shown = FALSE if entry.unless is None else translator.condition(entry.unless, names)
-            matches.append(match)
-            hides.append(conjoin((match, complement(shown))))
-        symbols.predicates[index] = replace(predicate, concealed=disjoin(matches), visible=complement(disjoin(hides)))
+            patterns.append(translator.terms(entry.atom.terms, names))
+            if not is_tabled(entry):
+                shown = FALSE if entry.unless is None else translator.condition(entry.unless, names)
+                hides.append(conjoin((match, complement(shown))))
+        symbols.predicates[index] = replace(predicate, concealed=tuple(patterns), visible=complement(disjoin(hides)))
 
 
 def evidently(translator: Translator, condition: Condition) -> Condition:

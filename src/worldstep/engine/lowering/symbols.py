@@ -7,6 +7,9 @@ from worldstep.engine.core import Function, Predicate, Row
 from worldstep.engine.numbering import Numbering
 from worldstep.pddl import syntax
 
+# A static function, defined on the atoms that `:hidden` lists one by one. No name from a file holds a space.
+HIDDEN_TABLE = " hidden {}"
+
 
 class Symbols:
     def __init__(self, domain: syntax.Domain, problem: syntax.Problem, flags: Iterable[str]) -> None:
@@ -21,7 +24,7 @@ class Symbols:
         self.predicates = self._predicates(domain, problem, changes, flags)
         self.predicate_ids = {predicate.name: index for index, predicate in enumerate(self.predicates)}
         self.atom_keys = Numbering([(each.name, each.arity) for each in self.predicates], len(self.objects))
-        self.functions = _functions(domain, changes)
+        self.functions = _functions(domain, problem, changes)
         self.function_ids = {function.name: index for index, function in enumerate(self.functions)}
         self.fluent_keys = Numbering([(each.name, each.arity) for each in self.functions], len(self.objects))
 
@@ -91,9 +94,20 @@ class Symbols:
             self.value_rows[self.function_ids[name]][()] = 0.0
         for fluent, value in problem.values.items():
             self.value_rows[self.function_ids[fluent[0]]][tuple(map(number, fluent[1:]))] = float(value)
+        for entry in filter(is_tabled, problem.hidden):
+            table = self.function_ids[HIDDEN_TABLE.format(entry.atom.predicate)]
+            self.value_rows[table][tuple(map(number, entry.atom.terms))] = 0.0
 
 
-def _functions(domain: syntax.Domain, changes: list[syntax.SetAtom | syntax.Update]) -> list[Function]:
+def is_tabled(entry: syntax.Hidden) -> bool:
+    """Whether it always hides one atom. There can be thousands of those, so they are looked up, not tested in turn."""
+    terms = entry.atom.terms
+    return entry.unless is None and bool(terms) and not any(term.startswith("?") for term in terms)
+
+
+def _functions(
+    domain: syntax.Domain, problem: syntax.Problem, changes: list[syntax.SetAtom | syntax.Update]
+) -> list[Function]:
     changed = {each.fluent.function for each in changes if isinstance(each, syntax.Update)}
     functions = {
         name: Function(name, len(declaration.parameters), name not in changed, name in changed)
@@ -101,6 +115,9 @@ def _functions(domain: syntax.Domain, changes: list[syntax.SetAtom | syntax.Upda
     }
     for name in (syntax.TOTAL_COST, syntax.REWARD, syntax.TOTAL_TIME):
         functions[name] = Function(name, 0, static=False, perceived=name == syntax.TOTAL_TIME)
+    for entry in filter(is_tabled, problem.hidden):
+        name = HIDDEN_TABLE.format(entry.atom.predicate)
+        functions[name] = Function(name, len(entry.atom.terms), static=True, perceived=False)
     return [functions[name] for name in sorted(functions)]
 
 
