@@ -1,9 +1,11 @@
 """The agent's model, brought up to date with what it perceives."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from worldstep.agents.changes import ChangingFacts
 from worldstep.engine.items import Fact
+from worldstep.engine.origin import origin_of
 from worldstep.engine.simulation import Simulation
 from worldstep.engine.task import Task
 from worldstep.pddl import syntax
@@ -15,8 +17,9 @@ class Imagination:
     def __init__(self, model: Task) -> None:
         self._task = model
         self._reached: set[int] = set()
+        self._changing: ChangingFacts | None = None
 
-    def simulation(self, facts: Iterable[Fact], reached: Collection[int], seed: int) -> Simulation:
+    def simulation(self, facts: Sequence[Fact], reached: Collection[int], seed: int) -> Simulation:
         if not self._reached.issuperset(reached):
             # Facts do not show that a goal has held, so those that have are made to hold always.
             self._reached.update(reached)
@@ -24,6 +27,13 @@ class Imagination:
             goals = [syntax.And(()) if n in reached else goal for n, goal in enumerate(definition.problem.goals)]
             problem = replace(definition.problem, goals=tuple(goals))
             self._task = Task(replace(definition, problem=problem), self._task.limits)
+            self._changing = None
+        if self._changing and self._changing.follow(facts):
+            origin = origin_of(self._task.vocabulary, sorted(self._changing.facts), static_left_out=True)
+            if origin is not None:
+                return Simulation(self._task, seed, "auto", 0, origin)
         simulation = self._task.simulation(seed, facts=facts)
         self._task = simulation.task  # a new one if a reveal has changed what the problem text makes out to be fixed
+        static = {each.name for each in self._task.core.predicates if each.kind == "static"}
+        self._changing = ChangingFacts(facts, static)
         return simulation

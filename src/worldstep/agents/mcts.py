@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from math import log, sqrt
 from random import Random
 
-from worldstep.agents.view import GiveUp, View
+from worldstep.agents.view import NO_ACTION, GiveUp, View
 from worldstep.engine.items import Action
 from worldstep.engine.simulation import Simulation
 from worldstep.engine.state import State
@@ -58,7 +58,7 @@ class Mcts:
     def __call__(self, view: View) -> Action | GiveUp:
         actions = view.actions
         if len(actions) < 2:
-            return actions[0] if actions else GiveUp("no action is listed")
+            return actions[0] if actions else GiveUp(NO_ACTION)
         simulation = view.imagine()
         search = self._search
         if search is None or search.task is not simulation.task or len(search.nodes) > MOST_NODES:

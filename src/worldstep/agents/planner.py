@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Hashable
 
+from worldstep.agents.changes import ChangingFacts
 from worldstep.agents.planning.determinise import Determinised
 from worldstep.agents.planning.solver import DEFAULT_BUDGET, Budget, BudgetSpent, Route, Solver, make_solver
-from worldstep.agents.view import GiveUp, View, reached_goals
+from worldstep.agents.view import NO_ACTION, GiveUp, View, reached_goals
 from worldstep.engine.items import Action, Fact
 
 PATIENCE = 6  # failures in a row, before it looks for a way round
@@ -19,7 +20,7 @@ class Planner:
     def __init__(self, budget: int = DEFAULT_BUDGET, downward: bool = True) -> None:
         self._budget = Budget(budget, downward)
         self._solver: Solver | None = None
-        self._static: list[Fact] = []
+        self._changing = ChangingFacts((), set())
         self._route = Route({}, None)
         self._last: tuple[Hashable, Action] | None = None
         self._failures: dict[Action, float] = {}
@@ -32,7 +33,7 @@ class Planner:
 
     def __call__(self, view: View) -> Action | GiveUp:
         if not view.actions:
-            return GiveUp("no action is listed")
+            return GiveUp(NO_ACTION)
         if not view.definition.problem.goals:
             return GiveUp("the problem has no goal to plan for: `mcts` plays for rewards")
         solver, state = self._locate(view)
@@ -50,17 +51,16 @@ class Planner:
         """Keeps the solver for as long as its model fits what is perceived."""
         facts, reached = view.facts, reached_goals(view)
         solver, state = self._solver, None
-        # Most facts are static, and comparing a list of them is far quicker than hashing each.
-        if solver and self._static == [fact for fact in facts if fact[0] in solver.static]:
-            state = solver.locate(changing := {fact for fact in facts if fact[0] not in solver.static}, reached)
+        if solver and self._changing.follow(facts):
+            state = solver.locate(self._changing.facts, reached)
         if solver is None or state is None:
             self._model = Determinised(view.definition, facts, reached, view.limits)
             solver = self._solver = make_solver(self._model, self._budget)
-            self._static = [fact for fact in facts if fact.name in solver.static]
+            self._changing = ChangingFacts(facts, solver.static)
             self._route, self._last = Route({}, None), None
-            state = solver.locate(changing := set(facts).difference(self._static), reached)
-            self._note(set(self._static))
-        self._note(changing)
+            state = solver.locate(self._changing.facts, reached)
+            self._note(set(facts))
+        self._note(self._changing.facts)
         return solver, state
 
     def _note(self, facts: set[Fact]) -> None:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from worldstep.pddl.loading import Definition
     from worldstep.pddl.redaction import ProblemText
 
+NO_ACTION = "no action is listed"
+
 
 class GiveUp(Exception):
     """Ends the episode. An agent may return it or raise it."""
@@ -121,11 +123,13 @@ class View:
         facts = self._observations.facts or ()
         return self._briefing.imagination.simulation(facts, reached_goals(self), self.random.getrandbits(63))
 
-    def holds(self, name: str, *objects: str) -> bool:
-        """Whether `(name objects...)` is among the facts."""
+    def holds(self, name: str | Fact, *objects: str) -> bool:
+        """Whether a fact is perceived: `holds("in", "hall")`, `holds("(in hall)")` or `holds(fact)`."""
         if self._fact_set is None:
             self._fact_set = frozenset(self._observations.facts or ())
-        return Fact(name.lower(), tuple(map(str.lower, objects))) in self._fact_set
+        text = " ".join((str(name), *objects)).lower()
+        name, *words = text.replace("(", " ").replace(")", " ").split() or [""]
+        return Fact(name, tuple(words)) in self._fact_set
 
 
 def reached_goals(view: View) -> tuple[int, ...]:

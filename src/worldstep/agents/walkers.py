@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from random import Random
 
-from worldstep.agents.view import GiveUp, View
+from worldstep.agents.view import NO_ACTION, GiveUp, View
 from worldstep.engine.items import Action, Fact
 from worldstep.errors import InvalidActionError
 
 
 def random_agent(view: View) -> Action | GiveUp:
     actions = view.actions
-    return view.random.choice(actions) if actions else GiveUp("no action is listed")
+    return view.random.choice(actions) if actions else GiveUp(NO_ACTION)
 
 
 class Avoider:

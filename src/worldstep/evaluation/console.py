@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from worldstep.agents.changes import changes
 from worldstep.engine.items import Action, Fact
 from worldstep.engine.pddl_world import PddlWorld
 from worldstep.engine.refusals import normalised
@@ -30,6 +31,7 @@ problem          show the PDDL that an agent gets
 undo             take the last step back (local worlds only)
 reset            start the next episode
 quit             stop; so does Ctrl-D"""
+NO_CHANGE = "  no change to be seen"
 
 
 class Turn(NamedTuple):
@@ -53,9 +55,7 @@ class Console:
         """`page` is the most lines that one list may take at a time."""
         self._say, self._page = say, page
         self._local = isinstance(world, PddlWorld)
-        self.plan: list[Action] = []
-        self.now = self._before = _look(world.reset())
-        self._worlds = [self.now.world]  # one for each step so far; their readings would fill the memory
+        self._start(world)
         self._unshown: Iterator[str] = iter(())
         self._next_line: list[str] = []
         self.commands: dict[str, Callable[[str], None]] = {
@@ -64,7 +64,7 @@ class Console:
             "facts": self._show_facts,
             "more": lambda _: self._more(),
             "goals": lambda _: self._list(self._goal_lines()),
-            "changes": lambda _: self._list(iter(self._changes())),
+            "changes": lambda _: self._list(iter(self._changes)),
             "plan": lambda _: self._list(map(str, self.plan) if self.plan else iter(["no steps yet"])),
             "problem": lambda _: self._list(iter("\n".join(self.now.world.problem_text()).splitlines())),
             "undo": lambda _: self._undo(),
@@ -120,10 +120,7 @@ class Console:
         self.plan.append(action)
         self._worlds.append(world)
         self._say(f"took {action}")
-        self._before, self.now = self.now, _look(world)
-        if self.now.facts is not None:
-            self._glimpse(self._changes(), "changes")
-        self._show_turn()
+        self._move_to(world)
 
     def _undo(self) -> None:
         if not self._local:
@@ -132,20 +129,29 @@ class Console:
             raise UsageError("there is no step to take back")
         self._say(f"took back {self.plan.pop()}")
         self._worlds.pop()
-        self._before, self.now = self.now, _look(self._worlds[-1])
-        self._glimpse(self._changes(), "changes")
-        self._show_turn()
+        self._move_to(self._worlds[-1])
 
     def _reset(self) -> None:
-        self.now = self._before = _look(self.now.world.reset())
-        self.plan, self._worlds = [], [self.now.world]
+        self._start(self.now.world)
         self.begin()
 
-    def _changes(self) -> list[str]:
-        old, new = self._before.facts or (), self.now.facts or ()
-        gone, come = set(old).difference(new), set(new).difference(old)
+    def _start(self, world: "PddlWorld | RemoteWorld") -> None:
+        self.now = _look(world.reset())
+        self.plan: list[Action] = []
+        self._worlds = [self.now.world]  # one for each step so far; their readings would fill the memory
+        self._seen = set(self.now.facts or ())
+        self._changes = [NO_CHANGE]
+
+    def _move_to(self, world: "PddlWorld | RemoteWorld") -> None:
+        before, self.now = self.now, _look(world)
+        gone, come = changes(before.facts or (), self.now.facts or ())
+        self._seen -= gone
+        self._seen |= come
         lines = [*(f"  - {fact}" for fact in sorted(gone)), *(f"  + {fact}" for fact in sorted(come))]
-        return lines or ["  no change to be seen"]
+        self._changes = lines or [NO_CHANGE]
+        if self.now.facts is not None:
+            self._glimpse(self._changes, "changes")
+        self._show_turn()
 
     def _show_turn(self) -> None:
         now, parts = self.now, [f"step {len(self.plan)}", self._progress()]
@@ -164,7 +170,7 @@ class Console:
         if (count := len(now.reached) + len(now.unreached)) != 1:
             return f"{len(now.reached)} of {count} goals reached" if count else "no goal"
         wanted = _wanted_facts(self._goals[0]) if self._goals else []
-        seen = len(set(wanted).intersection(now.facts or ()))
+        seen = len(self._seen.intersection(wanted))
         return "goal not reached" + f" ({seen} of its {len(wanted)} facts seen)" * (len(wanted) > 1)
 
     @cached_property
@@ -179,7 +185,7 @@ class Console:
 
     def _goal_lines(self) -> Iterator[str]:
         yield self._progress()
-        seen, goals = set(self.now.facts or ()), dict(enumerate(self._goals))
+        seen, goals = self._seen, dict(enumerate(self._goals))
         for index in sorted((*self.now.reached, *self.now.unreached)):
             reached = index in self.now.reached
             parts = _conjuncts(goals[index]) if index in goals else []

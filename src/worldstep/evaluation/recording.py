@@ -1,14 +1,16 @@
 """Turns what a world or a simulation does into the lines of a trace."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from worldstep.agents.changes import changes
 from worldstep.engine.items import Action, Fact, StepReport
 from worldstep.engine.pddl_world import PddlWorld
 from worldstep.engine.simulation import Simulation
 from worldstep.engine.task import Task
+from worldstep.evaluation.patterns import label
 from worldstep.evaluation.trace import TRACE_FORMAT, TRACE_VERSION, End, Header, Start, Step, TaskText, encode
 from worldstep.pddl.printer import print_condition, print_domain, print_problem
 from worldstep.pddl.syntax import And, Condition, FailureRule, Reveal
@@ -48,8 +50,9 @@ class StepDescriber:
         )
 
 
-def perceived_step(action: Action, before: set[Fact], after: set[Fact]) -> Step:
-    return Step(str(action), fact_texts(after - before), fact_texts(before - after))
+def perceived_step(action: Action, before: Sequence[Fact], after: Sequence[Fact]) -> Step:
+    gone, come = changes(before, after)
+    return Step(str(action), fact_texts(come), fact_texts(gone))
 
 
 def fact_texts(facts: Iterable[Fact]) -> tuple[str, ...]:
@@ -64,10 +67,10 @@ class WorldTrace:
 
     def __init__(self, path: Path, agent: str) -> None:
         self._file = path.open("wb")
-        self._agent = agent
+        self._agent = label(agent)
         self._steps = 0
         self._describer = StepDescriber(())
-        self._facts: set[Fact] = set()
+        self._facts: Sequence[Fact] = ()
 
     def __enter__(self) -> Self:
         return self
@@ -85,7 +88,7 @@ class WorldTrace:
         self._file.flush()
 
     def end(self, outcome: str, reason: str | None) -> None:
-        self._file.write(encode(End(outcome, self._steps, reason)))
+        self._file.write(encode(End(outcome, self._steps, reason and label(reason))))
 
     def _open_world(self, world: PddlWorld) -> bytes:
         header = Header(TRACE_FORMAT, TRACE_VERSION, self._agent, world.task.name, "world", world.seed, world.episode)
@@ -108,12 +111,12 @@ class WorldTrace:
         before, self._facts = self._facts, self._perceive(world)
         return perceived_step(action, before, self._facts)
 
-    def _perceive(self, world: Any) -> set[Fact]:
+    def _perceive(self, world: Any) -> Sequence[Fact]:
         """Once the session has ended nothing more is seen. The run will find that out for itself."""
         facts = None
         with suppress(SessionEndedError):
             facts = world.step([])[0].facts
-        return self._facts if facts is None else set(facts)
+        return self._facts if facts is None else facts
 
 
 def _describe_failure(rule: FailureRule) -> str:

@@ -48,11 +48,11 @@ def _true_steps(trace: Trace, simulation: Simulation) -> Iterator[Step]:
 
 
 def _perceived_steps(trace: Trace, simulation: Simulation) -> Iterator[Step]:
-    facts = set(simulation.facts())
+    facts = simulation.facts()
     for number, action in enumerate(_actions(trace), 1):
         simulation.step(action)
         unseen = number == len(trace.steps) and trace.steps[-1] == Step(str(action))
-        before, facts = facts, facts if simulation.solved or unseen else set(simulation.facts())
+        before, facts = facts, facts if simulation.solved or unseen else simulation.facts()
         yield perceived_step(action, before, facts)
 
 
