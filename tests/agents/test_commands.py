@@ -5,9 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from numpy.random import RandomState
 
 from tests.agents.worlds import example, paths
 from tests.shared import ROOT
+from worldstep.agents.seeds import agent_seed
 from worldstep.rsp.background import serving
 
 
@@ -82,3 +84,19 @@ def test_the_demo_shows_a_failure_a_reveal_and_the_goal():
     done = subprocess.run([sys.executable, ROOT / "scripts/demo.py"], capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
     assert all(words in done.stdout for words in ("listening on tcp://127.0.0.1:", "it failed", "revealed:", "solved"))
+
+
+def test_a_trace_replaces_only_a_trace_and_stays_where_it_was_asked_for():
+    Path("elsewhere").mkdir()
+    Path("helper.py").write_text("mine")
+    Path("a.py").write_text("import os\nos.chdir('elsewhere')\ndef agent(view): raise ValueError('\\udc80')")
+    arguments = "run", *paths("rooms"), "--agent", "a.py", "--trace"
+    assert "not a trace" in worldstep(*arguments, "helper.py").stderr and Path("helper.py").read_text() == "mine"
+    assert [worldstep(*arguments, "t.jsonl").returncode for _ in range(2)] == [1, 1]
+    assert json.loads(Path("t.jsonl").read_text().splitlines()[-1])["reason"] == "ValueError: \\udc80"
+
+
+def test_numpy_is_seeded_before_the_agent_first_draws():
+    Path("a.py").write_text("import numpy\nprint(numpy.random.randint(10**9))\nagent = print")
+    drawn = worldstep("run", *paths("rooms"), "--agent", "a.py", "--seed", "3", "--max-steps", "0").stdout.split()[0]
+    assert int(drawn) == RandomState(agent_seed(3) % 2**32).randint(10**9)

@@ -181,3 +181,11 @@ def test_the_avoider_never_turns_back_in_a_corridor():
 def test_the_avoider_turns_back_when_it_must():
     task = maze("(way a b) (way a c)", "(:goals (at b) (at c))")
     assert {play(task, "avoider", seed)[0].steps for seed in range(5)} == {3}
+
+
+def test_a_fact_can_be_asked_for_in_several_ways():
+    def agent(view):
+        spellings = [("at", "A"), ("(at a)",), (Fact("at", ("a",)),), ("(at b)",), ("",)]
+        return GiveUp(str([view.holds(*spelling) for spelling in spellings]))
+
+    assert play(maze("(way a b)", "(:goal (at e))"), agent)[0].reason == "[True, True, True, False, False]"

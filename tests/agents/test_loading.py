@@ -1,3 +1,4 @@
+import pickle
 import random
 import sys
 
@@ -32,6 +33,20 @@ def test_a_file_can_import_its_neighbours_and_hold_dataclasses(folder):
         "@dataclasses.dataclass\nclass A:\n  x: int = n.ANSWER\n  def act(self, view): return self.x\n"
     )
     assert load_agent("deep/a.py:A")().act(None) == 42
+
+
+def test_a_neighbour_comes_before_an_installed_package_of_its_name(folder, monkeypatch):
+    (installed := folder / "site-packages").mkdir()
+    monkeypatch.setattr(sys, "path", [*sys.path, str(installed)])
+    (installed / "twice_named.py").write_text("WHOSE = 'installed'")
+    (folder / "twice_named.py").write_text("WHOSE = 'own'")
+    (folder / "a.py").write_text("import twice_named\ndef agent(view): return twice_named.WHOSE")
+    assert load_agent("a.py")(None) == "own"
+
+
+def test_an_agent_can_be_pickled_for_its_own_processes_whatever_its_file_is_called(folder):
+    (folder / "hw1.v2.py").write_text("def agent(view): pass")
+    assert pickle.loads(pickle.dumps(agent := load_agent("hw1.v2.py"))) is agent
 
 
 def test_a_module_is_found_in_the_current_folder(folder):

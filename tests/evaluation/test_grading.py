@@ -85,6 +85,10 @@ CLASS = {
     "detaches": DETACH + "detach()\n" + ONWARD,
     "litters": "import os\nassert not os.path.exists('memo')\nopen('memo', 'w').close()\n" + ONWARD,
     "snoops": SNOOP,
+    "awaits": "async def agent(view):\n    pass\n",
+    "yields": "def agent(view):\n    yield\n",
+    "cancels": "import asyncio\ndef agent(view):\n    raise asyncio.CancelledError\n",
+    "overreaches": "def agent(view):\n    raise view.limits.refusal('successors', 'too many')\n",
 }
 COMMANDS = {
     "boasts": RAW_CLIENT + "print('solved!')\nsend(channel, 'goal-reached')\n",
@@ -112,6 +116,7 @@ def graded(tmp_path_factory):
         write_course(folder, suite, files),
         "--trace",
         folder / "traces",
+        "--limit=successors=77",
         env={**os.environ, "TMPDIR": str(scratch)},
     )
     return folder
@@ -136,6 +141,10 @@ def result_of(folder, agent):
         ("segfault", "crashed", "killed by signal 11", "before"),
         ("exits", "disconnected", "left in mid-session", ""),
         ("reads", "crashed", "EOFError", ""),
+        ("awaits", "crashed", "not `async def`", ""),
+        ("yields", "crashed", "returned <generator object agent>", ""),
+        ("cancels", "crashed", "CancelledError", ""),
+        ("overreaches", "crashed", "too many: the limit is 77 ", ""),
         ("quits", "gave-up", "too hard", ""),
         ("teleports", "invalid-action", "(next a d)", ""),
         ("dithers", "step-limit", "40", ""),
@@ -218,10 +227,19 @@ def test_a_missing_program_is_found_before_anything_is_played(tmp_path):
     assert "`no-such-program`, which is not on the PATH" in cli("eval", path, status=2).stderr
 
 
-def test_built_in_agents_fit_under_a_memory_limit_that_numba_alone_would_pass(tmp_path):
-    suite = PROBLEMS + 'agents = ["planner", "mcts"]\nseeds = 1\nlimits.memory_mb = 100'
-    cli("eval", write_course(tmp_path, suite), "--workers", 1)
-    assert [entry.result.outcome for entry in stored(tmp_path / "suite.db")] == ["solved", "solved"]
+def test_no_agent_pays_for_the_kernels_in_time_or_memory(tmp_path):
+    source = """
+import sys
+ground = "worldstep.engine.ground"
+print(len(sys.modules[f"{ground}.walks"].walk.signatures), len(sys.modules[f"{ground}.kernels"]._serve.signatures))
+def agent(view):
+    view.imagine().rollouts(2, 2, seed=0)
+    return view.actions[-1]
+"""
+    suite = PROBLEMS + 'agents = ["ada.py", "planner", "mcts"]\nseeds = 1\nlimits.memory_mb = 100'
+    cli("eval", write_course(tmp_path, suite, {"ada.py": source}), "--workers", 1)
+    assert [entry.result.outcome for entry in stored(tmp_path / "suite.db")] == ["solved"] * 3
+    assert result_of(tmp_path, "ada").output == "1 1\n"
 
 
 def finished(database):

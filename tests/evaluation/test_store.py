@@ -152,3 +152,30 @@ def test_a_report_never_overwrites_its_database(tmp_path):
     database = Path(shutil.copy(FIXTURES / "results-v1.db", tmp_path))
     assert "write to another file" in cli("report", database, "--csv", database, status=2).stderr
     assert len(stored(database)) == 4
+
+
+def test_a_report_replaces_an_earlier_report_but_no_other_page_and_no_suite(tmp_path):
+    database, page, suite = (tmp_path / f"homework.{suffix}" for suffix in ("db", "html", "toml"))
+    with Store(database, create=True) as store:
+        store.add(record(outcome="not-started"))
+    assert "1 could not be played" in cli("report", database).stderr
+    cli("report", database)
+    page.write_text("the assignment")
+    suite.write_text("seeds = 1")
+    assert "is not a report" in cli("report", database, status=2).stderr
+    assert "write to another file" in cli("report", database, "--grades", suite, status=2).stderr
+    assert (page.read_text(), suite.read_text()) == ("the assignment", "seeds = 1")
+
+
+def test_an_episode_that_a_limit_voids_earns_no_share_of_its_goals():
+    results = [record(outcome=outcome, goals=2, goals_reached=1).result for outcome in ("memory-limit", "step-limit")]
+    assert leaderboard(results)[0].goals_share == 0.25
+
+
+@pytest.mark.parametrize(("start", "outcome"), [("(at d)", "dead-end"), ("(at a)", "gave-up")])
+def test_giving_up_with_no_action_listed_is_a_dead_end_in_any_words(tmp_path, start, outcome):
+    simulation = worldstep.parse(DOMAIN, PROBLEM.replace("(at a)", start)).simulation()
+    recording = Recording(results=tmp_path / "a.db")
+    recording.session(simulation, problem="p").end("gave-up", "stuck")
+    recording.close()
+    assert stored(tmp_path / "a.db")[0].result.outcome == outcome

@@ -217,3 +217,26 @@ def test_an_agent_with_too_much_baggage_is_refused(tmp_path):
             {"ada/agent.py": "", "ada/huge.bin": "x" * 9000},
             file_bytes=8000,
         )
+
+
+def test_a_size_limit_makes_episodes_stale_unless_it_only_admits_the_suite(tmp_path):
+    def keys(**limits):
+        return {job.id for job in plan(tmp_path, PLAIN, **limits).jobs}
+
+    assert keys() == keys(file_bytes=10**9, suite_episodes=10**9)
+    assert not keys() & keys(successors=10**6)
+
+
+def test_a_submission_that_the_pattern_misses_is_named(tmp_path):
+    names = ["ada/agent.py", "bo/my_agent.py", "cy/hw1/agent.py", "di/bot.js", "__MACOSX/x", "env/pyvenv.cfg", "list"]
+    suite = PROBLEMS + 'agents = ["*/agent.py:play", {file = "*/bot.js", command = "node {file}"}]'
+    warnings = [line for line in plan(tmp_path, suite, dict.fromkeys(names, "")).warnings if "not graded" in line]
+    assert warnings == [
+        f"warning: {name} is not graded: nothing in it matches `*/agent.py:play`" for name in ("bo", "cy")
+    ]
+
+
+def test_kernels_are_loaded_for_just_the_agents_that_may_use_them(tmp_path):
+    files = {"ada.py": ONWARD, "bo.py": "from mind import agent", "mind.py": "agent = lambda view: view.imagine()"}
+    planned = plan(tmp_path, PROBLEMS + 'agents = ["random", "avoider", "ada.py", "bo.py"]', files)
+    assert [entrant.needs_kernels for entrant in planned.entrants] == [False, True, False, True]

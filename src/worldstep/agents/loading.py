@@ -1,12 +1,12 @@
 """From the name of an agent to something that can be called."""
 
 import importlib
-import random
 import sys
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from worldstep.agents.seeds import seed_shared_generators
 from worldstep.agents.view import Agent
 from worldstep.errors import UsageError, WorldstepError, suggestion
 
@@ -35,7 +35,7 @@ def load_agent(spec: str, *, seed: int | None = None) -> Agent:
     `seed` goes to the generators of `random` and NumPy that the whole process shares, as most agents draw from those.
     """
     if seed is not None:
-        random.seed(seed)
+        seed_shared_generators(seed)
     place, name = _split(BUILT_INS.get(spec, spec))
     module = _import(place)
     if not hasattr(module, name):
@@ -47,8 +47,6 @@ def load_agent(spec: str, *, seed: int | None = None) -> Agent:
         raise UsageError(f"the class `{name}` in {place} needs a method `act(self, view)`")
     if not callable(agent) and not hasattr(agent, "act"):
         raise UsageError(f"`{name}` in {place} must be a function or a class, found {type(agent).__name__}")
-    if seed is not None and "numpy" in sys.modules:
-        import_module("numpy.random").seed(seed % 2**32)
     return agent
 
 
@@ -109,17 +107,23 @@ def _import(place: str) -> ModuleType:
 
 def _import_module(name: str) -> ModuleType:
     # An installed command does not look in the current folder, where users expect their module to be found.
-    if not name.startswith("worldstep.") and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    if not name.startswith("worldstep."):
+        _look_in(Path.cwd())
     return import_module(name)
 
 
 def _import_file(path: Path) -> ModuleType:
     """Runs the file anew, from its source, under a name that shadows nothing. It can import the files beside it."""
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    module = ModuleType(f"worldstep_agent_{path.stem}")
+    _look_in(path.parent)
+    module = ModuleType(f"worldstep_agent_{path.stem.replace('.', '_')}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
+
+
+def _look_in(folder: Path) -> None:
+    """Before the installed packages, which differ between machines, but after the standard library, which we need."""
+    if str(folder) not in sys.path:
+        installed = (index for index, entry in enumerate(sys.path) if entry.endswith("-packages"))
+        sys.path.insert(next(installed, len(sys.path)), str(folder))

@@ -47,6 +47,8 @@ def command(
     """
     if workers is not None and scheduler is not None:
         raise UsageError("a cluster has workers of its own: drop `--workers`")
+    if scheduler is not None and not scheduler.strip():
+        raise UsageError("`--scheduler` needs an address, such as tcp://HOST:8786")
     again = outcomes_named(rerun)
     database = results or database_of(suite)
     outputs = [database, Path(f"{database}-wal"), Path(f"{database}-shm"), report_of(database)]

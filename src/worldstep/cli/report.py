@@ -9,8 +9,9 @@ import click
 
 from worldstep.errors import UsageError
 from worldstep.evaluation.exports import write_episodes_csv, write_grades_csv, write_json
-from worldstep.evaluation.report.page import DEFAULT_DETAIL_MB, render_report
-from worldstep.evaluation.store import Store, database_of, report_of
+from worldstep.evaluation.outcomes import UNGRADED
+from worldstep.evaluation.report.page import DEFAULT_DETAIL_MB, is_report, render_report
+from worldstep.evaluation.store import Store, database_of, is_database, report_of
 from worldstep.evaluation.terminal import one_line
 
 # Without the mark, Excel misreads accents.
@@ -43,13 +44,17 @@ def command(
     database = database_of(results) if results.suffix.lower() == ".toml" else results
     if not (html or csv or grades or json or trace):
         html = report_of(database)
+        if html.is_file() and html.stat().st_size and not is_report(html):
+            raise UsageError(f"{html} exists and is not a report: name the page to write with `--html FILE`")
     with Store(database) as store:
         for path in (html, csv, grades, json):
-            if path and path.exists() and (path.samefile(database) or path.samefile(results)):
-                raise UsageError(f"{path} is what the report is made from: write to another file")
+            if path and path.is_file() and (is_database(path) or path.suffix.lower() == ".toml"):
+                raise UsageError(f"{path} is what a report is made from: write to another file")
         entries, progress = store.entries(), store.progress()
         if progress and progress.finished < progress.planned:
             print(f"warning: only {progress.finished:,} of {progress.planned:,} episodes are graded", file=sys.stderr)
+        if lost := sum(entry.result.outcome in UNGRADED for entry in entries):
+            print(f"warning: {lost:,} could not be played, and count as unsolved: run `eval` again", file=sys.stderr)
         _write(html, "utf-8", lambda file: file.write(render_report(store, entries, detail_mb)))
         _write(csv, CSV_ENCODING, lambda file: write_episodes_csv(file, entries))
         _write(grades, CSV_ENCODING, lambda file: write_grades_csv(file, entries))

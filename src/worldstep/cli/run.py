@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import click
 
-from worldstep.agents.loading import BUILT_INS, AgentError, agent_file, load_agent
+from worldstep.agents.loading import BUILT_INS, AgentError, load_agent
 from worldstep.agents.seeds import agent_seed
 from worldstep.agents.view import Agent
 from worldstep.cli import options
@@ -70,7 +70,8 @@ def command(
         raise UsageError("the server picks the problem and the engine: drop `--problem-name` and `--engine`")
 
     if trace is not None:
-        _protect_inputs(trace, (domain, problem, agent_file(agent), ca_file))
+        _protect(trace)
+        trace = trace.absolute()  # an agent may change the current folder as it loads
 
     # What an agent prints must not spoil the JSON.
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
@@ -98,9 +99,11 @@ def command(
         sys.exit(options.NEGATIVE_ANSWER)
 
 
-def _protect_inputs(trace: Path, inputs: tuple[Path | None, ...]) -> None:
-    if trace.exists() and any(path and path.exists() and path.samefile(trace) for path in inputs):
-        raise UsageError(f"the trace would overwrite {trace}, which this run reads")
+def _protect(path: Path) -> None:
+    from worldstep.evaluation.trace import is_trace
+
+    if path.is_file() and path.stat().st_size and not is_trace(path):
+        raise UsageError(f"`--trace` would overwrite {path}, which is not a trace")
 
 
 def _load(agent: str, seed: int) -> Agent:

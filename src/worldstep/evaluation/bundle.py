@@ -104,5 +104,5 @@ def unpack(bundle: Bundle, scratch: Path) -> Path:
 
 def _imported_words(source: bytes) -> set[str]:
     """Every word of every line that imports. A parser would be exact, but only for this version of Python."""
-    lines = [line.partition("#")[0] for line in source.decode(errors="replace").splitlines() if "import" in line]
+    lines = [line.partition("#")[0] for line in source.decode(errors="replace").splitlines()]
     return {word for line in lines if "import" in line for word in re.findall(r"\w+", line) if len(word) < 60}

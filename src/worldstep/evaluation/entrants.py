@@ -7,8 +7,9 @@ from pathlib import Path
 
 from worldstep.agents.loading import BUILT_INS, agent_file
 from worldstep.errors import suggestion
+from worldstep.evaluation.bundle import is_environment
 from worldstep.evaluation.packing import COPY, Candidate, Entrant, Packer
-from worldstep.evaluation.patterns import label, located, matching_files, varying_part
+from worldstep.evaluation.patterns import label, located, matching_files, relative, searched_folders, varying_part
 from worldstep.evaluation.suite import folder_of, refuse_repeats
 from worldstep.evaluation.suite_file import AgentsTable, SuiteError, SuiteFile
 from worldstep.limits import Limits
@@ -19,8 +20,10 @@ SCRIPT = r"[\w.][\w./ -]{0,200}\.(py|js|mjs|jar|sh|rb|jl)"
 SHELL_OPERATORS = ("|", "&&", "||", ";", "<", ">", ">>", "2>&1")
 
 
-def load_entrants(path: Path, suite: SuiteFile, private: Collection[Path], limits: Limits) -> list[Entrant]:
-    """`private` holds the files and folders that no agent should get by accident, with links resolved."""
+def load_entrants(
+    path: Path, suite: SuiteFile, private: Collection[Path], limits: Limits
+) -> tuple[list[Entrant], list[str]]:
+    """The agents, and warnings. `private` is what no agent should get by accident, with links resolved."""
     if not suite.agents:
         raise SuiteError(f'{path} has no agents: add one, as in agents = ["planner", "class/*/agent.py"]')
     folder = folder_of(path)
@@ -33,9 +36,21 @@ def load_entrants(path: Path, suite: SuiteFile, private: Collection[Path], limit
     refuse_repeats((one.name for one in candidates), f"{path}: two agents are called", "give one a `name`")
     try:
         packer = Packer(folder, candidates, private, limits)
-        return [packer.pack(candidate) for candidate in candidates]
+        entrants = [packer.pack(candidate) for candidate in candidates]
     except SuiteError as error:
         raise SuiteError(f"{path}: {error}") from None
+    return entrants, list(_absences(folder, candidates, private))
+
+
+def _absences(folder: Path, candidates: Collection[Candidate], private: Collection[Path]) -> Iterator[str]:
+    """A student who misnames the file, or hands in a folder within a folder, must not drop out unnoticed."""
+    files = (*private, *(one.file.resolve() for one in candidates if one.file))
+    explained = {place for file in files for place in (file, *file.parents)}
+    for pattern in dict.fromkeys(one.table.file for one in candidates if one.table.file and one.by_wildcard):
+        for place in searched_folders(folder, pattern):
+            if place.resolve() not in explained and not place.name.startswith("__") and not is_environment(place):
+                explained.add(place.resolve())
+                yield label(f"warning: {relative(folder, place)} is not graded: nothing in it matches `{pattern}`")
 
 
 def _table(entry: str | AgentsTable) -> AgentsTable:

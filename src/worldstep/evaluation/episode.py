@@ -1,21 +1,21 @@
 """One agent on one PDDL world, local or remote."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from worldstep.agents.loading import describe_exception, load_agent
-from worldstep.agents.view import Agent, Briefing, GiveUp, View
+from worldstep.agents.view import NO_ACTION, Agent, Briefing, GiveUp, View
 from worldstep.engine.items import Action
 from worldstep.engine.readings import Proprioception
 from worldstep.errors import InvalidActionError, LimitError
+from worldstep.evaluation.outcomes import CRASHED, DEAD_END, GAVE_UP, INVALID_ACTION, SOLVED, STEP_LIMIT
 from worldstep.limits import DEFAULT_LIMITS, Limits
-from worldstep.rsp.core.outcomes import CRASHED, GAVE_UP, INVALID_ACTION, SOLVED, STEP_LIMIT
 from worldstep.rsp.errors import SessionEndedError
 from worldstep.world import stop
 
 DEFAULT_MAX_STEPS = 10_000
-DEAD_END = "no action is listed"
 
 # Called with no action once the episode has started, then with each action that the world accepts.
 Observer = Callable[[Action | None, Any], None]
@@ -69,6 +69,10 @@ def run_episode(
             (run.world.fail if ending.outcome == CRASHED else run.world.give_up)(ending.reason)
         scores = (getattr(run.world, name, None) for name in ("cost", "reward", "metric"))
         return Episode(ending.outcome, run.steps, ending.reason, ending.details, *scores)
+    except Exception as error:
+        if hasattr(run.world, "fail"):  # or the server would record that the agent gave up
+            run.world.fail(describe_exception(error)[0])
+        raise
     finally:
         stop(run.world)
 
@@ -105,24 +109,32 @@ class _Run:
                 made = agent() if isinstance(agent, type) else agent
                 self._choose = getattr(made, "act", made)
             answer = self._choose(view)
-        except (SessionEndedError, LimitError):
+        except (SessionEndedError, LimitError, KeyboardInterrupt):
             raise
         except GiveUp as surrender:
             answer = surrender
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             # Choosing from an empty list is how most agents meet a dead end.
             if isinstance(error, IndexError | ValueError | StopIteration) and not proprioception.actions:
-                return _Ending("dead-end", DEAD_END)
+                return _Ending(DEAD_END, NO_ACTION)
             return _Ending(CRASHED, *describe_exception(error))
         if action := _as_action(answer):
             return action
         gave_up = isinstance(answer, GiveUp) or answer is GiveUp
         if (gave_up or answer is None) and not proprioception.actions:
-            return _Ending("dead-end", DEAD_END)
+            return _Ending(DEAD_END, NO_ACTION)
         if gave_up:
             return _Ending(GAVE_UP, getattr(answer, "reason", None) or None)
-        reason = f"the agent must return an action or GiveUp, but returned {answer!r:.200}"
-        return _Ending(CRASHED, reason + (" (is a `return` missing?)" if answer is None else ""))
+        return _Ending(CRASHED, _complaint(answer))
+
+
+def _complaint(answer: object) -> str:
+    if isinstance(answer, Coroutine):
+        answer.close()
+        return "an agent is a plain function: write `def`, not `async def`"
+    shown = re.sub(r" at 0x\w+", "", f"{answer!r:.200}")  # an address would differ from run to run
+    hint = " (is a `return` missing?)" if answer is None else ""
+    return f"the agent must return an action or GiveUp, but returned {shown}{hint}"
 
 
 def _as_action(answer: object) -> Action | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -52,7 +53,7 @@ def plan_suite(path: Path, outputs: Collection[Path], limits: Limits) -> Plan:
     seeds = seeds_of(path, suite)
     problems = load_problems(path, suite, limits)
     private = {file.resolve() for file in (path, *outputs, *(file for problem in problems for file in problem.files))}
-    entrants = load_entrants(path, suite, private, limits)
+    entrants, absences = load_entrants(path, suite, private, limits)
     count = len(problems) * len(entrants) * (suite.seeds if isinstance(suite.seeds, int) else len(seeds))
     if count > limits.suite_episodes:
         raise limits.refusal("suite_episodes", f"{path} has {count:,} episodes")
@@ -70,7 +71,7 @@ def plan_suite(path: Path, outputs: Collection[Path], limits: Limits) -> Plan:
                 for seed in seeds
             )
     warnings = dict.fromkeys(str(warning) for problem in problems for warning in problem.task.definition.warnings)
-    return Plan(suite.name or label(path.stem), entrants, jobs, list(warnings))
+    return Plan(suite.name or label(path.stem), entrants, jobs, [*warnings, *absences])
 
 
 def empty_result(job: Job, outcome: str, reason: str | None, goals: int = 0, output: str = "") -> Result:
@@ -96,7 +97,9 @@ def ungraded(job: Job, reason: str, output: str = "") -> Record:
 def _fingerprint(problem: SuiteProblem, stage: Stage) -> str:
     """Covers the text that will be played, and also the files, so that any edit to them counts as a change."""
     files = [hashlib.sha256(file.read_bytes()).hexdigest() for file in problem.files]
-    return _identify(stage.name, stage.text, stage.show_reveals, stage.show_failures, stage.budget, files)
+    # These two only decide whether a suite is accepted.
+    limits = replace(stage.limits, suite_episodes=0, file_bytes=0)
+    return _identify(stage._replace(limits=limits), files)
 
 
 def _identify(*parts: object) -> str:

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
@@ -14,8 +15,8 @@ from zlib import compressobj
 from worldstep.engine.items import Action, StepReport
 from worldstep.engine.simulation import Simulation
 from worldstep.engine.task import Task
+from worldstep.errors import LimitError
 from worldstep.evaluation import outcomes
-from worldstep.evaluation.episode import DEAD_END
 from worldstep.evaluation.recording import StepDescriber, start_of, task_text
 from worldstep.evaluation.results import Blob, PackedTrace, Record, Result, clip, write_trace
 from worldstep.evaluation.store import Store
@@ -52,8 +53,9 @@ class SessionRecorder:
     def end(self, outcome: str, reason: str | None) -> None:
         simulation = self._simulation
         goals = simulation.goals()
-        if (outcome, reason) == (outcomes.GAVE_UP, DEAD_END) and not simulation.applicable():
-            outcome = outcomes.DEAD_END
+        with suppress(LimitError):  # too many actions to list is no dead end
+            if outcome == outcomes.GAVE_UP and not simulation.applicable():
+                outcome = outcomes.DEAD_END
         result = Result(
             agent=self._agent,
             problem=self._problem,

@@ -3,10 +3,12 @@
 from worldstep.rsp.core.outcomes import CRASHED as CRASHED
 from worldstep.rsp.core.outcomes import DISCONNECTED as DISCONNECTED
 from worldstep.rsp.core.outcomes import GAVE_UP as GAVE_UP
-from worldstep.rsp.core.outcomes import INVALID_ACTION, STEP_LIMIT, STOPPED
+from worldstep.rsp.core.outcomes import INVALID_ACTION as INVALID_ACTION
 from worldstep.rsp.core.outcomes import PROTOCOL_ERROR as PROTOCOL_ERROR
 from worldstep.rsp.core.outcomes import SIMULATOR_ERROR as SIMULATOR_ERROR
 from worldstep.rsp.core.outcomes import SOLVED as SOLVED
+from worldstep.rsp.core.outcomes import STEP_LIMIT as STEP_LIMIT
+from worldstep.rsp.core.outcomes import STOPPED
 from worldstep.rsp.core.outcomes import TIME_LIMIT as TIME_LIMIT
 
 DEAD_END = "dead-end"

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -18,6 +19,8 @@ from worldstep.limits import Limits
 
 # Stands in a command for the episode's copy of the suite's folder. No argument of a program can hold a NUL.
 COPY = "\0"
+# Every way for a Python agent to reach a simulation or a built-in. A false match only loads the kernels in vain.
+SIMULATES = re.compile(rb"\.imagine\b|\.simulation\b|PddlWorld|worldstep\.agents")
 
 
 class Candidate(NamedTuple):
@@ -39,6 +42,7 @@ class Entrant(NamedTuple):
     dialect: str
     bundle: Bundle
     fingerprint: str
+    needs_kernels: bool
 
 
 class _Mention(NamedTuple):
@@ -73,7 +77,9 @@ class Packer:
             [self._digest(path) for path in self._used_in_place(candidate, mentions.values())],
         )
         fingerprint = hashlib.sha256(msgspec.json.encode(identity)).hexdigest()
-        return Entrant(name, None if words else spec, tuple(command), home, table.dialect.lower(), bundle, fingerprint)
+        python = None if words else spec
+        kernels = _needs_kernels(spec, bundle) if python else False
+        return Entrant(name, python, tuple(command), home, table.dialect.lower(), bundle, fingerprint, kernels)
 
     def _gather(self, candidate: Candidate, mentions: Iterable[_Mention]) -> Bundle:
         gatherer = Gatherer(self._folder, self._private, self._limits)
@@ -134,3 +140,9 @@ class Packer:
 
     def _copy_of(self, path: Path) -> str:
         return f"{COPY}/{relative(self._folder, path)}"
+
+
+def _needs_kernels(spec: str, bundle: Bundle) -> bool:
+    if not bundle:
+        return spec != "random"
+    return any(SIMULATES.search(file.content) for file in bundle if file.name.lower().endswith(".py"))

@@ -27,6 +27,14 @@ def matching_files(folder: Path, pattern: str) -> list[Path]:
     return files
 
 
+def searched_folders(folder: Path, pattern: str) -> list[Path]:
+    """Those that the last wildcard before the file's name stands for: `class/*` for `class/*/src/agent.py`."""
+    places = [place for place in Path(pattern).parents if glob.has_magic(place.name)]
+    if not places or "**" in pattern:
+        return []
+    return [path for path in matches(folder, str(places[0])) if path.is_dir()]
+
+
 def located(folder: Path, name: str) -> Path:
     """Links are not followed, so that a file keeps the name that the suite gave it."""
     return Path(os.path.normpath(folder / name))

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import msgspec
 
-from worldstep.agents.loading import BUILT_INS
 from worldstep.agents.seeds import agent_seed
 from worldstep.engine.simulation import Simulation
 from worldstep.engine.task import parse
@@ -35,12 +34,12 @@ class Referee:
     """Plays episodes one after another, on one thread."""
 
     def __init__(self) -> None:
-        # Two keepers, so that what a built-in agent has loaded is never there for a student's on some runs only.
+        # Two keepers, so that what an agent finds loaded does not depend on who has played before it.
         self._keepers = {True: Keeper(), False: Keeper()}
         self._served = lru_cache(maxsize=2)(_prepare)
 
     def play(self, job: Job) -> Record:
-        keeper = self._keepers[job.entrant.spec in BUILT_INS]
+        keeper = self._keepers[job.entrant.needs_kernels]
         try:
             keeper.start()
             problem = self._served(job.stage)
@@ -133,6 +132,8 @@ class _Match:
             seconds=budget.seconds,
             memory_mb=budget.memory_mb,
             output_mb=budget.output_mb,
+            limits=self._job.stage.limits,
+            needs_kernels=entrant.needs_kernels,
         )
 
     def _relocated(self, text: str) -> str:

@@ -7,7 +7,7 @@ from statistics import fmean
 import msgspec
 
 from worldstep.evaluation.intervals import wilson
-from worldstep.evaluation.outcomes import SOLVED
+from worldstep.evaluation.outcomes import SOLVED, VOIDING
 from worldstep.evaluation.patterns import natural_order
 from worldstep.evaluation.results import Result
 
@@ -56,13 +56,17 @@ def _standing(agent: str, played: Sequence[Result]) -> Standing:
         rate=len(solved) / len(played),
         rate_low=low,
         rate_high=high,
-        goals_share=fmean(result.goals_reached / (result.goals or 1) for result in played),
+        goals_share=fmean(map(_share_of_goals, played)),
         mean_steps=_mean(result.steps for result in solved),
         mean_cost=_mean(result.cost for result in solved),
         mean_reward=_mean(result.reward for result in played),
         mean_seconds=_mean(result.seconds for result in solved),
         outcomes=dict(Counter(result.outcome for result in played).most_common()),
     )
+
+
+def _share_of_goals(result: Result) -> float:
+    return 0.0 if result.outcome in VOIDING else result.goals_reached / (result.goals or 1)
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

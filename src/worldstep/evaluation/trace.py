@@ -92,6 +92,11 @@ def encode(line: Line) -> bytes:
     return msgspec.json.encode(line) + b"\n"
 
 
+def is_trace(path: Path) -> bool:
+    with path.open("rb") as file:
+        return f'"{TRACE_FORMAT}"'.encode() in file.readline(4096)
+
+
 def read_trace(path: Path, limits: Limits = DEFAULT_LIMITS) -> Trace:
     if path.stat().st_size > limits.file_bytes:
         raise limits.refusal("file_bytes", f"{path} is too large")

@@ -24,14 +24,16 @@ def keep(line: Connection, room: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     alarm = alarm_on_child_exit()
     _warm_up_for_any_agent()
-    warm: set[str] = set()
+    has_kernels = False
     while True:
         launch = line.recv()
         if not isinstance(launch, Launch):
             continue  # a `Finish` that crossed with the agent's exit
-        if launch.spec in BUILT_INS and launch.spec not in warm:
-            warm_up(launch.spec)
-            warm.add(launch.spec)
+        if launch.needs_kernels and not has_kernels:
+            # A fresh install compiles them here, where that is on no agent's clock and is not cut short.
+            for name in BUILT_INS:
+                warm_up(name)
+            has_kernels = True
         # Or the child's first collection would touch, and so copy, every page.
         gc.freeze()
         line.send(_run(launch, line, alarm))

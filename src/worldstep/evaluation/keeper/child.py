@@ -66,7 +66,7 @@ def _execute(command: tuple[str, ...]) -> int:
 def _play(spec: str, launch: Launch) -> int:
     sys.argv[:] = [spec]
     agent = load_agent(spec, seed=launch.agent_seed)
-    world = RemoteWorld.new(launch.url, dialect=launch.dialect, timeout=launch.seconds + 60)
-    episode = run_episode(world, agent, agent_seed=launch.agent_seed, max_steps=None)
+    world = RemoteWorld.new(launch.url, dialect=launch.dialect, timeout=launch.seconds + 60, limits=launch.limits)
+    episode = run_episode(world, agent, agent_seed=launch.agent_seed, max_steps=None, limits=launch.limits)
     print(episode.details or "", end="", file=sys.stderr)
     return 0

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from worldstep.limits import Limits
+
 # As a shell exits when it cannot find or run a program.
 CANNOT_RUN = 127
 
@@ -19,6 +21,8 @@ class Launch(NamedTuple):
     seconds: float
     memory_mb: float
     output_mb: float
+    limits: Limits
+    needs_kernels: bool
 
 
 class Started(NamedTuple):

@@ -9,6 +9,7 @@ import shlex
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from importlib.resources import files
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -24,6 +25,12 @@ from worldstep.text import printable
 
 DEFAULT_DETAIL_MB = 16.0
 SCRIPTS = ("common.js", "tables.js", "plots.js", "episodes.js", "viewer.js", "main.js")
+GENERATOR = b'<meta name="generator" content="worldstep">'
+
+
+def is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return GENERATOR in file.read(1024)
 
 
 def render_report(store: Store, entries: Sequence[Entry], detail_mb: float = DEFAULT_DETAIL_MB) -> str:
