@@ -1,5 +1,6 @@
 """Tasks that are empty, or lie on a boundary of the packed tables, or are wide; and calls that make no sense."""
 
+import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +9,7 @@ import pytest
 import worldstep
 from tests.engine.tasks import both_engines, example, listed, objects, task_of
 from worldstep import Action, Fact, InvalidActionError, Limits, PddlWorld, WorldstepError
+from worldstep.engine import memo
 from worldstep.engine.ground import assembly
 
 USE = "(:predicates (used ?a)) (:action use :parameters (?a) :precondition (not (used ?a)) :effect (used ?a))"
@@ -135,3 +137,29 @@ def test_refused_actions_are_not_kept(engine):
 def test_calls_that_make_no_sense_say_why(call, message):
     with pytest.raises(WorldstepError, match=message):
         call(task_of("(:functions (f ?a))", "(:objects a)").simulation())
+
+
+@both_engines
+def test_hundreds_of_reveals_chain_in_both_directions(engine):
+    links = [(n, n + 1) for n in range(150, 249)] + [(n, n - 1) for n in range(1, 151)]
+    reveals = " ".join(f"(when (used o{one}) (used o{other}))" for one, other in links)
+    simulation = task_of(USE, f"(:objects {objects(250)}) (:reveals {reveals})").simulation(engine=engine)
+    assert simulation.step_report("use o150").reveals == (*range(99), *range(248, 98, -1))
+    assert len(simulation.facts()) == 250
+
+
+def test_a_state_larger_than_the_caches_is_not_named_afresh_each_time(monkeypatch):
+    monkeypatch.setattr(memo, "MOST_ENTRIES", 4)
+    facts = " ".join(f"(used o{n})" for n in range(20))
+    simulation = task_of(USE, f"(:objects {objects(20)}) (:init {facts})").simulation()
+    assert simulation.facts()[0] is simulation.facts()[0]
+
+
+def test_a_simulation_is_pickled_though_a_condition_holds_an_undefined_number():
+    task = task_of(
+        f"(:functions (unset) (size ?a)) {USE}",
+        "(:objects a) (:hidden ((used ?a) :unless (> (size ?a) (unset))))",
+    )
+    simulation = task.simulation()
+    simulation.step("use a")
+    assert pickle.loads(pickle.dumps(simulation)).true_facts() == [Fact("used", ("a",))]

@@ -15,13 +15,15 @@ class Memo(dict[Key, Value]):
     None is not kept: it answers a key that makes no sense, which anyone can send, in any size.
     """
 
-    __slots__ = ("_compute",)
+    __slots__ = ("_compute", "_room")
 
-    def __init__(self, compute: Callable[[Key], Value]) -> None:
+    def __init__(self, compute: Callable[[Key], Value], at_once: int = 0) -> None:
+        """`at_once` is how many keys one pass may read: with less room than that, no pass would find any."""
         self._compute = compute
+        self._room = MOST_ENTRIES + at_once
 
     def __missing__(self, key: Key) -> Value:
-        if len(self) >= MOST_ENTRIES:
+        if len(self) >= self._room:
             self.clear()
         value = self._compute(key)
         if value is not None:

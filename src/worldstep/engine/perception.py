@@ -19,7 +19,7 @@ class Perception(Generic[Item]):
         core = vocabulary.core
         self._vocabulary = vocabulary
         self._convert = convert
-        self._items: Memo[int, Item] = Memo(lambda key: convert(vocabulary.facts[key]))
+        self._items: Memo[int, Item] = Memo(lambda key: convert(vocabulary.facts[key]), len(core.initial_atoms))
         self._static_count = len(core.static_atoms)
         self._has_values = any(function.perceived and function.name != "total-time" for function in core.functions)
         # Runs of static facts, each with the first key that follows it. None stands for the fluents' values.

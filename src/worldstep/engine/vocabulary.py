@@ -13,8 +13,9 @@ class Vocabulary:
     def __init__(self, core: Core) -> None:
         self.core = core
         self.actions: Memo[int, Action] = Memo(self.action)
-        self.facts: Memo[int, Fact] = Memo(self._fact)
-        self.fluents: Memo[int, tuple[str, ...]] = Memo(self._fluent)  # empty for those that are not perceived
+        self.facts: Memo[int, Fact] = Memo(self._fact, len(core.initial_atoms))
+        # Empty for those that are not perceived.
+        self.fluents: Memo[int, tuple[str, ...]] = Memo(self._fluent, len(core.initial_values))
         self.schema_ids = {(schema.name, len(schema.parameters)): index for index, schema in enumerate(core.schemas)}
         self.members: Memo[int, frozenset[int]] = Memo(lambda type_id: frozenset(core.types[type_id]))
         self.internal_atoms = frozenset(
@@ -28,8 +29,10 @@ class Vocabulary:
     def agrees_with(self, other: "Vocabulary") -> bool:
         """Whether a state in the one's keys means the same in the other's."""
         ours, theirs = self.core, other.core
-        parts = "objects", "predicates", "functions", "static_atoms"
-        return all(getattr(ours, part) == getattr(theirs, part) for part in parts)
+        # Not whole predicates: a condition can hold an undefined number, which does not equal its own copy.
+        one, other_one = ([(each.name, each.arity, each.kind) for each in core.predicates] for core in (ours, theirs))
+        parts = "objects", "functions", "static_atoms"
+        return one == other_one and all(getattr(ours, part) == getattr(theirs, part) for part in parts)
 
     def __reduce__(self) -> tuple[type["Vocabulary"], tuple[Core]]:
         return Vocabulary, (self.core,)

@@ -136,7 +136,7 @@ class Reachability:
                 if not path.variables and min(effect.terms, default=0) >= 0 and len(stage) > MANY_GROUND_CLAUSES:
                     when = (), TRUE
                 adds.setdefault(when, []).append(Atom(effect.predicate, effect.terms))
-        return adds
+        return {when: list(dict.fromkeys(atoms)) for when, atoms in adds.items()}
 
     def _without_ground_clauses(self, clauses: list[Clause]) -> list[Clause]:
         def is_ground(clause: Clause) -> bool:

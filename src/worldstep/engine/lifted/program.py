@@ -49,9 +49,9 @@ class Program:
         self._prepare_listing()
         self.gate_atoms = frozenset(self.gates)
         self.strata = [self._fixpoint(stratum) for stratum in core.strata]
-        self.scatter = self._phases((Phase((core.scatter,)),))
-        self.start = self._phases(core.start)
-        self._after = self._phases(core.after)
+        self.scatter = self._stages.compile_phases((Phase((core.scatter,)),))
+        self.start = self._stages.compile_phases(core.start)
+        self._after = self._stages.compile_phases(core.after)
         self.solved = self._tests("return bool({})", [core.solved])
         self.goals = self._tests("return [*map(bool, [{}])]", core.goals)
         self.hidden = self._hidden()
@@ -115,11 +115,6 @@ class Program:
             out.line(f"{self._joins.module.constant(self._after)}(X, {STATE})")
         out.line("return True")
         return self._joins.module.finish(out)
-
-    def _phases(self, phases: tuple[Phase, ...]) -> Generated:
-        out = self._joins.module.function(f"X, {STATE}")
-        self._stages.write_phases(out, phases)
-        return self._joins.module.finish(out)()
 
     def _tests(self, statement: str, conditions: Iterable[Condition]) -> Generated:
         out = self._joins.module.function(STATE)

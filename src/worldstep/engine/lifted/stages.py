@@ -6,11 +6,13 @@ from worldstep.engine import draws
 from worldstep.engine.core import Choice, Compare, Core, Guarded, Phase, Put, Signal, Stage, Write
 from worldstep.engine.lifted.joins import Joins
 from worldstep.engine.lifted.planning import Domains
-from worldstep.engine.lifted.source import STATE, Function, names_of
+from worldstep.engine.lifted.source import STATE, Function, Generated, names_of
 from worldstep.engine.logic import leaf_effects, predicates_of, reads, subconditions
 
 # Deeper effects move into a function of their own, to leave room for their joins.
 DEEPEST_BLOCK = 10
+# CPython's compiler needs about 15 kB for each stage that it is given at once.
+STAGES_A_BATCH = 100
 # The deletes, adds and writes that a stage has gathered, and the key of this step's draws.
 GATHERED = "D, A, W, K"
 
@@ -19,17 +21,34 @@ class Stages:
     def __init__(self, joins: Joins) -> None:
         self._joins = joins
         self._inputs = _inputs_of_strata(joins.core)
+        self._compiled: dict[Phase, list[Generated]] = {}
 
-    def write_phases(self, out: Function, phases: Sequence[Phase]) -> None:
-        for phase in phases:
+    def compile_phases(self, phases: Sequence[Phase]) -> Generated:
+        module = self._joins.module
+        batches = [self._batches(phase) for phase in phases]
+        out = module.function(f"X, {STATE}")
+        for phase, compiled in zip(phases, batches, strict=True):
             mark = out.mark()
             if phase.repeat:
                 out.line("signals = -1")
                 out.open_loop("while signals < len(X.fired)", ())
                 out.line("signals = len(X.fired)")
-            for stage in phase.stages:
+            for batch in compiled:
+                out.line(f"{module.constant(batch)}(X, {STATE})")
+            for stage in () if compiled else phase.stages:
                 self.write_stage(out, stage, {})
             out.close(mark)
+        return module.finish(out)()
+
+    def _batches(self, phase: Phase) -> list[Generated]:
+        """A long phase in parts, compiled once for both the start and the steps; nothing for a short one."""
+        stages = phase.stages
+        if len(stages) <= STAGES_A_BATCH:
+            return []
+        if phase not in self._compiled:
+            parts = (Phase(stages[first : first + STAGES_A_BATCH]) for first in range(0, len(stages), STAGES_A_BATCH))
+            self._compiled[phase] = [self.compile_phases([part]) for part in parts]
+        return self._compiled[phase]
 
     def write_stage(self, out: Function, stage: Stage, domains: Domains) -> None:
         mark = out.mark()
