@@ -107,3 +107,5 @@ def test_the_command(serve, tmp_path):
     assert failed.stdout.endswith("1 passed, 1 failed, 0 warned, 0 skipped\n")
     unreached = conformance(url.replace("tcp", "http"))
     assert (unreached.returncode, unreached.stdout) == (2, "")
+    senseless = conformance(url, "--case", "5.13", "--idle-timeout", "nan")
+    assert (senseless.returncode, "positive number" in senseless.stderr) == (2, True)

@@ -10,6 +10,7 @@ from worldstep import Action, Fact, InvalidActionError, RemoteWorld
 from worldstep.errors import StaleWorldError, UsageError
 from worldstep.rsp.core.session import Session
 from worldstep.rsp.errors import SessionEndedError
+from worldstep.rsp.transports.socket_client import SocketChannel
 
 DUST, PRESS = Action("dust"), Action("press")
 
@@ -97,6 +98,20 @@ def test_a_refused_action_ends_the_episode_but_not_the_world(serve):
         _ = world.step([])[0].facts
     with world.reset() as world:
         assert world.step([])[1].actions
+
+
+def test_ctrl_c_during_a_request_gives_the_episode_up_but_not_the_world(serve, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    server = serve(switch())
+    world = RemoteWorld.new(server.url)
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(SocketChannel, "exchange", interrupted)
+        _ = world.step([])[0].facts
+    assert server.sessions[0].ending() == ("gave-up", "a request was interrupted")
+    with world.reset() as world:
+        assert world.step([])[0].facts == []
 
 
 def test_how_an_agent_leaves(serve):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ import click
 
 from worldstep.cli import options
 from worldstep.engine.items import Action
+from worldstep.errors import UsageError
 from worldstep.pddl.plans import read_plan
 from worldstep.rsp.conformance.case import Case
 from worldstep.rsp.conformance.running import Verdict, run_cases, select
@@ -30,7 +32,7 @@ from worldstep.text import printable
 @click.option("--timeout", type=float, default=5.0, metavar="SECONDS", help="The wait for each reply.")
 @click.option(
     "--idle-timeout",
-    type=click.FloatRange(min=0),
+    type=float,
     metavar="SECONDS",
     help="The server's idle limit, to wait out and test.",
 )
@@ -52,6 +54,8 @@ def command(
     limit: Sequence[str],
 ) -> None:
     """Test any RSP server against the specification. Exits with 1 if a case fails."""
+    if idle_timeout is not None and not 0 < idle_timeout < math.inf:
+        raise UsageError(f"`--idle-timeout` takes a positive number of seconds, found {idle_timeout:g}")
     cases = select(case)
     target = destination(url, ca_file, token, timeout, options.read_limits(limit))
     actions = [Action(step.name, step.arguments) for step in read_plan(plan)] if plan else []

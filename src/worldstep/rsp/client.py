@@ -106,6 +106,9 @@ class Client:
                 reply = channel.exchange(request)
             except (OSError, EOFError, MessageError) as error:
                 side.fail(error)
+            except KeyboardInterrupt:  # its response could no longer be told from the next one's
+                side.terminate(messages.GIVE_UP, "a request was interrupted")
+                raise
             return side.receive(reply)
         finally:
             if side.ended:
