@@ -179,3 +179,13 @@ def test_giving_up_with_no_action_listed_is_a_dead_end_in_any_words(tmp_path, st
     recording.session(simulation, problem="p").end("gave-up", "stuck")
     recording.close()
     assert stored(tmp_path / "a.db")[0].result.outcome == outcome
+
+
+def test_a_run_that_a_later_one_has_overtaken_adds_no_stale_episode(tmp_path):
+    with Store(tmp_path / "a.db", create=True) as earlier, Store(tmp_path / "a.db", create=True) as later:
+        earlier.adopt("suite", {"old"})
+        later.adopt("suite", {"new"})
+        later.add(record(), "new")
+        with pytest.raises(StoreError, match="taken over"):
+            earlier.add(record(outcome="crashed"), "old")
+        assert [entry.id for entry in later.entries()] == ["new"]

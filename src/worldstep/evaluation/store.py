@@ -75,6 +75,7 @@ class Store:
 
     def __init__(self, path: Path, *, create: bool = False) -> None:
         self.path = path
+        self._turn: int | None = None  # the `suite` row that our `adopt` made
         if not create and not path.is_file():
             raise StoreError(f"there is no results database {path}")
         if create:
@@ -104,8 +105,9 @@ class Store:
     def adopt(self, suite: str, ids: Collection[str]) -> dict[str, str]:
         """Makes the episodes of `ids` the graded ones that count, and gives the outcomes of those already here."""
         with self._writing() as database:
-            database.execute("DELETE FROM suite")
-            database.execute("INSERT INTO suite VALUES (?, ?)", (suite, len(ids)))
+            # The new row is numbered before the old one goes, so that no number is used twice.
+            self._turn = database.execute("INSERT INTO suite VALUES (?, ?)", (suite, len(ids))).lastrowid
+            database.execute("DELETE FROM suite WHERE rowid != ?", (self._turn,))
             rows = database.execute("SELECT id, current, outcome FROM episodes WHERE source = 'eval'").fetchall()
             changed = [(not current, one) for one, current, _ in rows if bool(current) != (one in ids)]
             database.executemany("UPDATE episodes SET current = ? WHERE id = ?", changed)
@@ -118,6 +120,8 @@ class Store:
         digests = [None] * 3 if trace is None else [part.digest for part in trace]
         row = (graded_id or episode_id(os.urandom(16)), "eval" if graded_id else "serve", 1, *digests, *values)
         with self._writing() as database:
+            if self._turn and self._turn != database.execute("SELECT rowid FROM suite").fetchone()[0]:
+                raise StoreError(f"a later `eval` has taken over {self.path}, so this one stops")
             database.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", trace or ())
             marks = ", ".join("?" * len(row))
             database.execute(f"INSERT OR REPLACE INTO episodes (id, source, current, {_COLUMNS}) VALUES ({marks})", row)
