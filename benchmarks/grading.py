@@ -44,7 +44,7 @@ def _seconds(*arguments: object) -> float:
 
 
 def _against(what: str, seconds: float, target: float) -> Row:
-    return Row(what, "s", seconds, "the target", target, target / seconds, 1)
+    return Row(what, "s", seconds, "allowed", target, target / seconds, 1)
 
 
 def _grading(folder: Path) -> Iterator[Row]:

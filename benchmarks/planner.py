@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from benchmarks.table import CORPUS, Row, peers_python, show
+from benchmarks.table import CORPUS, Row, corpus_records, peers_python, show
 from worldstep import PddlWorld, load
 from worldstep.agents.loading import warm_up
 from worldstep.agents.planner import Planner
@@ -87,12 +87,8 @@ def pyperplan_timings(tasks: list[dict], kept: Path | None) -> list[Timing | Non
     return [known[task["problem"]] and Timing(*known[task["problem"]]) for task in tasks]
 
 
-def corpus() -> list[dict]:
-    return [json.loads(line) for line in (CORPUS / "tasks.jsonl").read_text().splitlines()]
-
-
 def classical_tasks() -> list[dict]:
-    chosen = [task for task in corpus() if task["family"] == "classical" and task["size"] != "large"]
+    chosen = [task for task in corpus_records() if task["family"] == "classical" and task["size"] != "large"]
     return sorted(chosen, key=lambda task: task["size"])
 
 
@@ -115,7 +111,7 @@ def whole_run() -> Iterator[Row]:
 
 
 def on_pddlsim_tasks(seeds: int) -> Row:
-    entries, solved = [task for task in corpus() if task["family"] == "pddlsim"], 0
+    entries, solved = [task for task in corpus_records() if task["family"] == "pddlsim"], 0
     for entry in entries:
         task = load(CORPUS / entry["domain"], CORPUS / entry["problem"])
         episodes = [run_episode(PddlWorld.new(task, n), Planner(downward=False), agent_seed=n) for n in range(seeds)]

@@ -25,9 +25,7 @@ def measure() -> Iterator[Row]:
         before = process.memory_info().rss
         with crowd(server.url, AT_ONCE):
             each = (process.memory_info().rss - before) / AT_ONCE / 1000
-        yield Row(
-            f"{AT_ONCE:,} sessions at once, all solved", "kB a session", each, "the most allowed", 200, 200 / each, 1
-        )
+        yield Row(f"{AT_ONCE:,} sessions at once, all solved", "kB a session", each, "allowed", 200, 200 / each, 1)
         procession(server.url, WARM_UP)
         memory, descriptors = settled(process)
         began = time.monotonic()

@@ -56,6 +56,12 @@ def main() -> None:
     program = _Commands(commands=summaries, help="A world simulator for agents.", context_settings=SETTINGS)
     try:
         click.version_option(package_name="worldstep")(program)(prog_name="worldstep")
-    except (WorldstepError, OSError) as error:
-        print(printable(f"error: {error}"), file=sys.stderr)
-        sys.exit(BAD_INPUT)
+    except WorldstepError as error:
+        _refuse(str(error))
+    except OSError as error:
+        _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _refuse(reason: str) -> None:
+    print(printable(f"error: {reason}"), file=sys.stderr)
+    sys.exit(BAD_INPUT)
