@@ -63,13 +63,10 @@ def test_the_goal_closes_the_session(serve, read, reached):
         assert world.step([])[0].facts == [Fact("dusty")]
 
 
-@pytest.mark.parametrize(("dialect", "query"), [("spec", "goals"), ("pddlsim", "goal-tracking")])
-def test_a_solved_world_knows_its_goals_unread_for_one_request_in_all(serve, requests, dialect, query):
-    world = RemoteWorld.new(serve(switch("(:init) (:goals (on) (dusty))"), dialect=dialect).url)
-    for _ in range(2):
-        _, proprioception, world = world.reset().step([DUST, DUST, PRESS])
-        assert (proprioception.solved, proprioception.reached) == (True, (0, 1))
-    assert [request for request in requests if request.startswith("goal")] == [query]
+def test_blind_steps_ask_for_nothing_else(serve, requests):
+    world = RemoteWorld.new(serve(switch("(:init) (:goals (on) (dusty))")).url)
+    assert world.reset().step([DUST, DUST, PRESS])[1].solved
+    assert [request for request in requests if "setup" not in request] == ["perform-grounded-action"] * 3
 
 
 def test_a_problem_that_starts_solved(serve):

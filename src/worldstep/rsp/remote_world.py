@@ -28,7 +28,6 @@ class _Line:
         self.text: ProblemText | None = None
         self.goal_count: int | None = None
         self.untouched = True  # no reset yet, and no action
-        self.knows_dialect = False  # a perform response of this session has shown it
         self.present = _Moment(self, solved=None)
 
 
@@ -73,7 +72,7 @@ class _Moment:
 
 
 class RemoteWorld:
-    """A handle on a session. Only the newest can be stepped, and facts and actions are fetched only when read.
+    """A handle on a session. Only the newest can be stepped, and the server is asked only for what is read.
 
     Success is no error: the step returns, with `solved` true. Any other ending raises `SessionEndedError` from the
     call or the reading that meets it.
@@ -112,7 +111,7 @@ class RemoteWorld:
             raise UsageError("a world on a given socket has one episode: give a URL for a world that can reconnect")
         line.client.terminate(messages.GIVE_UP, "starting another episode")
         line.client = line.connect(dialect=line.client.dialect)
-        line.untouched = line.knows_dialect = False
+        line.untouched = False
         line.present = _Moment(line, solved=None)
         return type(self)(line.present)
 
@@ -128,10 +127,7 @@ class RemoteWorld:
             if moment.solved:
                 raise InvalidActionError("the problem is solved, so this episode is over: `reset()` starts the next")
             line.untouched = False
-            if line.goal_count is None and line.knows_dialect:
-                moment.fetch_goals()  # once, since the action that reaches the last of them closes the session
             solved = line.client.perform(action)
-            line.knows_dialect = True
             moment.solved = False
             moment = line.present = _Moment(line, solved)
         return _Observations(moment), _Proprioception(moment), self if moment is self._moment else type(self)(moment)
@@ -197,10 +193,7 @@ class _Proprioception(Proprioception):
 
     @property
     def reached(self) -> tuple[int, ...] | None:  # type: ignore[override]
-        """None only where the goal has closed every session by its first action, and nothing has told their number.
-
-        Asking any sooner would take a guess at the dialect, and a wrong one ends the session.
-        """
+        """None only where the goal has closed the session before the goals or the problem's text were ever read."""
         if goals := self._moment.fetch_goals():
             return goals.reached
         line = self._moment.line
