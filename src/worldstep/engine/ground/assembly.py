@@ -16,7 +16,7 @@ from worldstep.engine.vocabulary import Vocabulary
 FEW_ENTRIES = 2_000
 CHEAP_STEP = 200.0
 # Planes need a gate for each action with too many needs, which is slow to build and to keep up.
-MANY_LONG_ACTIONS = 20_000
+MANY_LONG_ACTIONS = 200_000
 STEPS_BETWEEN_PAIRS = 8
 
 

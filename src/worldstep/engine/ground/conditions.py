@@ -3,9 +3,9 @@
 from math import nan
 
 from worldstep.engine.core import TOLERANCE
-from worldstep.engine.ground.layout import CONSTANT, FLUENT, Kind, Slot
+from worldstep.engine.ground.layout import CONSTANT, FLUENT, Head, Kind, Slot
 from worldstep.engine.ground.matching import update_planes
-from worldstep.engine.ground.native import Slots, f64, i8, i32, inlined, part
+from worldstep.engine.ground.native import Slots, f64, i8, i32, i64, inlined, part
 
 
 @part
@@ -91,6 +91,7 @@ def flip(p: Slots, s: int, w: int, node: int, tail: int) -> int:
     truth = i8(s + p[Slot.AT_TRUTH])
     true = truth[node] ^ 1
     truth[node] = true
+    i64(s)[Head.WALKED] = 0
     update_planes(p, s, node)
     starts, watchers, missing = i32(p[Slot.WATCHER_STARTS]), i32(p[Slot.WATCHERS]), i32(s + p[Slot.AT_MISSING])
     for place in range(starts[node], starts[node + 1]):

@@ -106,8 +106,9 @@ def run(p: Slots, s: int, w: int, block: int) -> None:
 @inlined
 def relist(p: Slots, s: int, w: int) -> None:
     """Planes are always up to date; a tree is walked once the changes are over."""
-    if p[Slot.LEAVES]:
+    if p[Slot.LEAVES] and not i64(s)[Head.WALKED]:
         walk_tree(p, s, w)
+        i64(s)[Head.WALKED] = 1
 
 
 @inlined

@@ -87,6 +87,7 @@ class Head(IntEnum):
     EPISODE_KEY = 1
     LISTED_COUNT = 2
     SIGNAL_COUNT = 3
+    WALKED = 4  # whether the tree has been walked since the last change
 
 
 class Kind(IntEnum):

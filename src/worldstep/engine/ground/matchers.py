@@ -1,6 +1,7 @@
 """Two ways to know which actions are listed, as tables. Each can say what it would cost on a sample of states.
 
-Planes pay for each change to an atom, by how widely it is needed. A tree pays each step, by how much of it holds.
+Planes pay for each change to an atom, by how widely it is needed. A tree pays for each step that changes
+anything, by how much of it holds.
 """
 
 from typing import NamedTuple
@@ -121,7 +122,8 @@ class Tree:
             first += len(reached)
             reached = tested & _holding(truths, level & 0xFFFFFFFF)
             total += TREE_TEST * np.bitwise_count(tested).sum() + TREE_VISIT * np.bitwise_count(reached).sum()
-        return total / SAMPLED_STATES
+        changes = np.bitwise_or.reduce(truths ^ truths >> np.uint64(1)) & EVERY_OTHER_BIT
+        return total / SAMPLED_STATES * int(changes).bit_count() / (SAMPLED_STATES // 2)
 
 
 def _holding(truths: Array, literals: Array) -> Array:
