@@ -5,7 +5,7 @@ from math import log10
 
 from benchmarks.table import Row, figure
 
-LABELS, DECADE, LINE = 470, 150, 24
+LABELS, DECADE, LINE = 400, 150, 32
 
 
 def chart(rows: list[Row]) -> str:
@@ -28,7 +28,8 @@ def chart(rows: list[Row]) -> str:
     for number, row in enumerate(shown, 1):
         top = LINE * number + 6
         parts += [
-            f'<text x="{LABELS - 8}" y="{top + 13}" text-anchor="end">{escape(row.what.replace("`", ""))}</text>',
+            f'<text x="{LABELS - 8}" y="{top + 7}" text-anchor="end">{escape(row.what.replace("`", ""))}</text>',
+            f'<text x="{LABELS - 8}" y="{top + 20}" text-anchor="end" fill="#777">against {escape(row.peer)}</text>',
             f'<rect x="{LABELS}" y="{top}" width="{x(row.ratio) - LABELS:.1f}" height="17" fill="#5b9bd5"/>',
             f'<path d="M{x(row.target)} {top - 1}v19" stroke="black" stroke-width="2"/>',
             f'<text x="{x(max(row.ratio, row.target)) + 6}" y="{top + 13}">{figure(row.ratio)}x</text>',
