@@ -1,6 +1,5 @@
 """How long a class takes to grade, and a large report to write and open. The targets are fixed times, not peers."""
 
-import json
 import random
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import msgspec
 
 import worldstep
 from benchmarks.browser import CHROMIUM, chromium
-from benchmarks.table import CORPUS, Row, pin, show
+from benchmarks.table import CORPUS, Row, corpus_records, pin, show
 from worldstep.evaluation.observers import SessionRecorder
 from worldstep.evaluation.results import Record
 from worldstep.evaluation.store import Store
@@ -32,7 +31,7 @@ def measure() -> Iterator[Row]:
 
 
 def _small_tasks() -> list[tuple[Path, Path]]:
-    tasks = map(json.loads, (CORPUS / "tasks.jsonl").read_text().splitlines())
+    tasks = corpus_records()
     small = {Path(task["domain"]).parent.name: task for task in tasks if task["size"] == "small"}
     return [(CORPUS / small[name]["domain"], CORPUS / small[name]["problem"]) for name in DOMAINS]
 

@@ -1,6 +1,7 @@
 """How large an input may be. Past a limit the answer is a quick refusal."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from worldstep.errors import LimitError
 
@@ -32,6 +33,10 @@ class Limits:
         return LimitError(
             f"{what}: the limit is {getattr(self, name):,} (raise it with `--limit {name}=N` or `Limits({name}=N)`)"
         )
+
+    def check_size(self, path: Path) -> None:
+        if path.stat().st_size > self.file_bytes:
+            raise self.refusal("file_bytes", f"{path} is too large")
 
 
 DEFAULT_LIMITS = Limits()

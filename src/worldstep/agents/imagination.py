@@ -34,6 +34,5 @@ class Imagination:
                 return Simulation(self._task, seed, "auto", 0, origin)
         simulation = self._task.simulation(seed, facts=facts)
         self._task = simulation.task  # a new one if a reveal has changed what the problem text makes out to be fixed
-        static = {each.name for each in self._task.core.predicates if each.kind == "static"}
-        self._changing = ChangingFacts(facts, static)
+        self._changing = ChangingFacts(facts, self._task.core.static_names())
         return simulation

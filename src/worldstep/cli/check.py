@@ -11,11 +11,11 @@ import click
 from worldstep.cli import options
 from worldstep.errors import LimitError, UsageError
 from worldstep.limits import Limits
-from worldstep.pddl.diagnostics import Diagnostic, PddlError, counted
+from worldstep.pddl.diagnostics import Diagnostic, PddlError
 from worldstep.pddl.files import read_source
 from worldstep.pddl.loading import Definition, read_sources
 from worldstep.pddl.summary import Summary, summarise
-from worldstep.text import printable
+from worldstep.text import counted, printable
 
 _MOST_ACTIONS_COUNTED = 100_000
 _MOST_NAMES_SHOWN = 12

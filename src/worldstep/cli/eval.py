@@ -9,11 +9,11 @@ from pathlib import Path
 import click
 
 from worldstep.cli import options
+from worldstep.engine.ground.threads import core_count
 from worldstep.errors import UsageError
 from worldstep.evaluation.grading import check_programs, grade, outcomes_named, outstanding
 from worldstep.evaluation.jobs import plan_suite
 from worldstep.evaluation.outcomes import UNGRADED
-from worldstep.evaluation.pool import usable_cores
 from worldstep.evaluation.results import Record
 from worldstep.evaluation.store import Store, database_of, report_of
 from worldstep.evaluation.terminal import leaderboard_lines, one_line, with_progress
@@ -64,7 +64,7 @@ def command(
         jobs = outstanding(plan, store.adopt(plan.name, {job.id for job in plan.jobs}), again)
         kept = len(plan.jobs) - len(jobs)
         print(f"{len(plan.jobs):,} episodes: {kept:,} already graded, {len(jobs):,} to play", file=sys.stderr)
-        _finish(with_progress(grade(jobs, store, workers or usable_cores(), scheduler), len(jobs), kept))
+        _finish(with_progress(grade(jobs, store, workers or core_count(), scheduler), len(jobs), kept))
         entries = store.entries()
         if trace:
             store.write_traces(trace, entries)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from worldstep.text import printable
+from worldstep.text import counted, printable
 
 BUNDLED = Path(__file__).parent.parent / "examples"
 
@@ -25,4 +25,4 @@ def command(folder: Path) -> None:
             copied += 1
         elif target.read_bytes() != source.read_bytes():
             click.echo(printable(f"kept {target}, which differs from the bundled file"), err=True)
-    print(printable(f"copied {copied} file{'s' * (copied != 1)} to {folder}"))
+    print(printable(f"copied {counted(copied, 'file')} to {folder}"))

@@ -18,7 +18,7 @@ from worldstep.cli import options
 from worldstep.engine.items import Action
 from worldstep.errors import UsageError
 from worldstep.evaluation.episode import DEFAULT_MAX_STEPS, Episode, run_episode
-from worldstep.text import printable
+from worldstep.text import counted, printable
 from worldstep.world import stop
 
 SCORES = ("cost", "reward", "metric")
@@ -146,5 +146,5 @@ def _as_json(episode: Episode, agent: str, seed: int) -> str:
 
 def _summary(episode: Episode) -> str:
     scores = ", ".join(f"{name} {value:.12g}" for name, value in _scores(episode).items() if value is not None)
-    line = f"{episode.outcome} after {episode.steps:,} step{'s' * (episode.steps != 1)}"
+    line = f"{episode.outcome} after {counted(episode.steps, 'step')}"
     return line + (f" ({scores})" if scores else "") + (f": {episode.reason}" if episode.reason else "")

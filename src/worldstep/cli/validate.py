@@ -16,7 +16,7 @@ from worldstep.evaluation.validation import DEFAULT_TRIALS, Flaw, Verdict, valid
 from worldstep.limits import Limits
 from worldstep.pddl.diagnostics import PddlError
 from worldstep.pddl.plans import PlanStep, read_plan
-from worldstep.text import printable
+from worldstep.text import counted, printable
 
 FLAWS_SHOWN = 5
 CONDITIONS_SHOWN = 20
@@ -46,7 +46,7 @@ def command(
     Exits with 0 if the plan passes, and 1 if it does not.
     """
     if len(files) not in (2, 3):
-        raise UsageError(f"expected DOMAIN [PROBLEM] PLAN, found {len(files)} file{'s' * (len(files) > 1)}")
+        raise UsageError(f"expected DOMAIN [PROBLEM] PLAN, found {counted(len(files), 'file')}")
     if not 0 < min_rate <= 1:
         raise UsageError(f"--min-rate takes a number above 0 and up to 1, found {min_rate}")
     limits = options.read_limits(limit)
@@ -73,7 +73,7 @@ def _read_steps(path: Path, limits: Limits) -> list[PlanStep]:
 
 
 def _lines(task: Task, steps: Sequence[PlanStep], verdict: Verdict) -> Iterator[str]:
-    length = f"{len(steps):,} step{'s' * (len(steps) != 1)}"
+    length = counted(len(steps), "step")
     if verdict.successes:
         yield f"valid: {length}, {_scores(task, verdict)}"
         return
@@ -146,5 +146,5 @@ def _record(task: Task, steps: Sequence[PlanStep], verdict: Verdict, passed: boo
         "successes": verdict.successes,
         "success_rate": verdict.success_rate,
         "interval": verdict.interval if task.core.random else None,
-        "flaws": [flaw_record(*counted) for counted in verdict.flaws],
+        "flaws": [flaw_record(*each) for each in verdict.flaws],
     }

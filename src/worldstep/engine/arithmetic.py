@@ -6,6 +6,7 @@ from functools import reduce
 from math import nan
 
 from worldstep.engine.core import TOLERANCE
+from worldstep.pddl.numerals import print_number
 
 
 def divide(dividend: float, divisor: float) -> float:
@@ -33,5 +34,5 @@ def calculate(symbol: str, operands: Iterable[float]) -> float:
 
 
 def number_text(value: float) -> str:
-    """The shortest text that reads back to the same double; whole numbers have no point."""
-    return repr(value + 0.0).removesuffix(".0")
+    """The shortest text that reads back to the same double; whole numbers have no point, and zero no sign."""
+    return print_number(value + 0.0)

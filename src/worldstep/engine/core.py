@@ -253,3 +253,6 @@ class Core:
     counts_cost: bool  # whether any effect changes `total-cost`
     counts_reward: bool
     random: bool  # whether there is any `Choice`
+
+    def static_names(self) -> set[str]:
+        return {predicate.name for predicate in self.predicates if predicate.kind == "static"}

@@ -37,6 +37,15 @@ def disjuncts(condition: Condition) -> tuple[Condition, ...]:
     return condition.parts if isinstance(condition, Or) else (condition,)
 
 
+def opened_disjuncts(condition: Condition) -> Iterator[tuple[tuple[Variable, ...], Condition]]:
+    """Each disjunct without the `exists` that it starts with, and their variables, for one join to find."""
+    for part in disjuncts(condition):
+        variables: tuple[Variable, ...] = ()
+        while isinstance(part, Exists) and part.positive:
+            variables, part = variables + part.variables, part.body
+        yield variables, part
+
+
 def conjoin(conditions: Iterable[Condition]) -> Condition:
     parts = [part for condition in conditions for part in conjuncts(condition)]
     if any(isinstance(part, Or) and not part.parts for part in parts):

@@ -11,6 +11,7 @@ from worldstep.engine.vocabulary import Vocabulary
 from worldstep.errors import UsageError, suggestion
 from worldstep.pddl import syntax
 from worldstep.pddl.loading import Definition
+from worldstep.text import counted
 
 
 class Origin(NamedTuple):
@@ -82,7 +83,7 @@ def _find(
     if name not in indices:
         raise UsageError(f"there is no {kind} `{name}`{suggestion(name, indices)}")
     if (arity := symbols[indices[name]].arity) != len(arguments):
-        raise UsageError(f"`{name}` takes {arity} argument{'s' * (arity != 1)}, found {len(arguments)}")
+        raise UsageError(f"`{name}` takes {counted(arity, 'argument')}, found {len(arguments)}")
     for argument in arguments:
         if argument not in vocabulary.object_ids:
             raise UsageError(f"there is no object `{argument}`{suggestion(argument, vocabulary.object_ids)}")

@@ -21,10 +21,9 @@ class Perception(Generic[Item]):
         self._convert = convert
         self._items: Memo[int, Item] = Memo(lambda key: convert(vocabulary.facts[key]), len(core.initial_atoms))
         self._static_count = len(core.static_atoms)
-        self._has_values = any(function.perceived and function.name != "total-time" for function in core.functions)
         # Runs of static facts, each with the first key that follows it. None stands for the fluents' values.
         runs: list[tuple[int, list[Item] | None]] = []
-        values_due, adjoining = self._has_values, False
+        values_due, adjoining = any(function.perceived for function in core.functions), False
         for predicate, rows, span in zip(core.predicates, core.rows, core.atom_keys.spans, strict=True):
             if values_due and predicate.name > "=":
                 runs.append((span.start, None))

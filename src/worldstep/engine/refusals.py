@@ -10,6 +10,7 @@ from worldstep.engine.vocabulary import Vocabulary
 from worldstep.errors import InvalidActionError, suggestion
 from worldstep.pddl import syntax
 from worldstep.pddl.printer import print_condition
+from worldstep.pddl.strata import literals
 
 LONGEST_QUOTE = 200
 
@@ -83,16 +84,7 @@ def _may_name(interpreter: Interpreter, written: syntax.Condition, condition: Co
 
 
 def _mentions(condition: syntax.Condition) -> set[str]:
-    match condition:
-        case syntax.Atom():
-            return {condition.predicate}
-        case syntax.Not(part=inner) | syntax.Quantified(body=inner):
-            return _mentions(inner)
-        case syntax.And() | syntax.Or():
-            return set().union(*map(_mentions, condition.parts))
-        case syntax.Imply():
-            return _mentions(condition.premise) | _mentions(condition.conclusion)
-    return set()
+    return {atom.predicate for atom, _ in literals(condition)}
 
 
 def _quote(text: str) -> str:

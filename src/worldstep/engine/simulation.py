@@ -226,4 +226,5 @@ class Simulation:
         return self._scratch
 
     def _interpreter(self) -> Interpreter:
-        return Interpreter(self.task.core, self.state().atoms, self.executor.values())
+        state = self.state()
+        return Interpreter(self.task.core, state.atoms, state.values)

@@ -1,5 +1,6 @@
 """Between the core's keys and the names that users see."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
@@ -50,6 +51,15 @@ class Vocabulary:
         parameters = self.core.schemas[index].parameters
         fits = all(item in self.members[parameter.type] for item, parameter in zip(row, parameters, strict=True))
         return (index, row) if fits else None
+
+    def place_among(self, keys: list[int], action: Action) -> int | None:
+        """Where an action's key stands in sorted `keys`, if it is there."""
+        if found := self.find(action):
+            key = self.core.action_keys.key(*found)
+            place = bisect_left(keys, key)
+            if keys[place : place + 1] == [key]:
+                return place
+        return None
 
     def value_facts(self, values: Mapping[int, float]) -> list[Fact]:
         """The perceived ones, in order."""

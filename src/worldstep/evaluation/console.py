@@ -188,7 +188,7 @@ class Console:
         seen, goals = self._seen, dict(enumerate(self._goals))
         for index in sorted((*self.now.reached, *self.now.unreached)):
             reached = index in self.now.reached
-            parts = _conjuncts(goals[index]) if index in goals else []
+            parts = syntax.conjuncts(goals[index]) if index in goals else []
             yield f"goal {index}: {'reached' if reached else 'not reached'}"
             for part in parts:
                 missing = not reached and not seen.issuperset(_wanted_facts(part))
@@ -243,10 +243,6 @@ def _matching(items: Sequence[Action] | Sequence[Fact], words: str) -> Iterator[
     )
 
 
-def _conjuncts(goal: syntax.Condition) -> list[syntax.Condition]:
-    return [each for part in goal.parts for each in _conjuncts(part)] if isinstance(goal, syntax.And) else [goal]
-
-
 def _wanted_facts(goal: syntax.Condition) -> list[Fact]:
-    atoms = (part for part in _conjuncts(goal) if isinstance(part, syntax.Atom))
+    atoms = (part for part in syntax.conjuncts(goal) if isinstance(part, syntax.Atom))
     return list(dict.fromkeys(Fact(atom.predicate, atom.terms) for atom in atoms))

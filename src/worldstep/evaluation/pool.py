@@ -6,6 +6,7 @@ from collections.abc import Generator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import wait
 
+from worldstep.engine.ground.threads import core_count
 from worldstep.evaluation.helper_process import EXIT_SECONDS, HelperProcess
 from worldstep.evaluation.jobs import Job, ungraded
 from worldstep.evaluation.results import Record
@@ -13,14 +14,10 @@ from worldstep.evaluation.results import Record
 ATTEMPTS = 3
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _start_worker(seat: int, workers: int) -> HelperProcess:
     """Keeps it and its agents to their share of the cores, so that a greedy agent cannot use up another's time."""
     worker = HelperProcess("worldstep.evaluation.worker")
-    if hasattr(os, "sched_setaffinity") and workers <= usable_cores():
+    if hasattr(os, "sched_setaffinity") and workers <= core_count():
         with suppress(OSError):
             os.sched_setaffinity(worker.process.pid, sorted(os.sched_getaffinity(0))[seat::workers])
     return worker

@@ -92,7 +92,7 @@ class WorldTrace:
 
     def _open_world(self, world: PddlWorld) -> bytes:
         header = Header(TRACE_FORMAT, TRACE_VERSION, self._agent, world.task.name, "world", world.seed, world.episode)
-        start = start_of(world.task.simulation(world.seed, episode=world.episode))
+        start = world.ask(start_of)
         self._describer = StepDescriber(start.reached)
         return encode(header) + encode(task_text(world.task)) + encode(start)
 

@@ -115,8 +115,7 @@ def _pairs(folder: Path, table: ProblemsTable, limits: Limits) -> list[tuple[Pat
 
 
 def _definitions_in(file: Path, limits: Limits) -> set[str]:
-    if file.stat().st_size > limits.file_bytes:
-        raise limits.refusal("file_bytes", f"{file} is too large")
+    limits.check_size(file)
     with file.open(encoding="utf-8", errors="replace") as lines:
         text = "".join(line.partition(";")[0] for line in lines).lower()
     return set(re.findall(r"\(\s*define\s*\(\s*(domain|problem)\b", text))

@@ -62,8 +62,7 @@ _WORDS = {"int": "a whole number", "float": "a number", "str": "text", "array": 
 
 
 def read_suite_file(path: Path, limits: Limits) -> SuiteFile:
-    if path.stat().st_size > limits.file_bytes:
-        raise limits.refusal("file_bytes", f"{path} is too large")
+    limits.check_size(path)
     try:
         data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:

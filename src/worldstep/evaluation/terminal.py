@@ -8,7 +8,7 @@ from worldstep.evaluation.outcomes import SOLVED
 from worldstep.evaluation.results import Result
 from worldstep.evaluation.summary import Standing, leaderboard
 from worldstep.evaluation.trace import Start, Step, Trace
-from worldstep.text import printable
+from worldstep.text import counted, printable
 
 GREEN, RED, YELLOW, BOLD = "32", "31", "33", "1"
 NAME_CHARACTERS = 60
@@ -87,7 +87,7 @@ def _story(trace: Trace, until: int | None, facts: bool) -> Iterator[tuple[str, 
     if until is None and trace.end is None:
         yield BOLD, "the trace stops here, with no ending"
     elif until is None and (end := trace.end):
-        ending = f"{end.outcome} after {end.steps:,} step{'s' * (end.steps != 1)}"
+        ending = f"{end.outcome} after {counted(end.steps, 'step')}"
         yield BOLD, f"{ending}: {end.reason}" if end.reason else ending
 
 

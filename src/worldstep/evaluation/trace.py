@@ -98,8 +98,7 @@ def is_trace(path: Path) -> bool:
 
 
 def read_trace(path: Path, limits: Limits = DEFAULT_LIMITS) -> Trace:
-    if path.stat().st_size > limits.file_bytes:
-        raise limits.refusal("file_bytes", f"{path} is too large")
+    limits.check_size(path)
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         return parse_trace(file, str(path))
 

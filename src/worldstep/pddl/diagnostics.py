@@ -131,7 +131,3 @@ class Report:
     def raise_errors(self) -> None:
         if self.failed:
             raise PddlError(self.diagnostics()) from None
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

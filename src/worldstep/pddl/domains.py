@@ -2,7 +2,7 @@
 
 from worldstep.errors import suggestion
 from worldstep.pddl.declarations import declare
-from worldstep.pddl.diagnostics import Fault, Report, counted
+from worldstep.pddl.diagnostics import Fault, Report
 from worldstep.pddl.formulas import ALWAYS, NOTHING, FormulaParser
 from worldstep.pddl.keywords import ACTION_KEYS
 from worldstep.pddl.outline import Define
@@ -11,6 +11,7 @@ from worldstep.pddl.strata import negative_cycles
 from worldstep.pddl.syntax import ActionSchema, DerivedRule, Domain, Parameter, Position
 from worldstep.pddl.unsupported import refusal
 from worldstep.pddl.vocabulary import Vocabulary, read_name
+from worldstep.text import counted
 
 
 def read_domain(define: Define, requirements: tuple[str, ...], names: Vocabulary) -> Domain:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
-from worldstep.pddl.diagnostics import Fault, counted
+from worldstep.pddl.diagnostics import Fault
 from worldstep.pddl.formulas import FormulaParser
 from worldstep.pddl.numerals import read_probability
 from worldstep.pddl.reader import Group
 from worldstep.pddl.syntax import ActionSchema, AllOf, Effect, FailureRule, Hidden, Reveal, SetAtom
 from worldstep.pddl.terms import Scope
 from worldstep.pddl.vocabulary import UNTYPED
+from worldstep.text import counted
 
 CERTAIN = Fraction(1)
 

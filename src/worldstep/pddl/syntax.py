@@ -239,3 +239,10 @@ class Problem(Node):
     failures: tuple[FailureRule, ...]
     reveals: tuple[Reveal, ...]  # both kinds, in file order
     hidden: tuple[Hidden, ...]
+
+
+def conjuncts(condition: Condition) -> list[Condition]:
+    """The parts that must all hold, through any depth of `and`."""
+    if isinstance(condition, And):
+        return [each for part in condition.parts for each in conjuncts(part)]
+    return [condition]

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Literal, cast
 
 from worldstep.pddl.declarations import warn_of_question_mark
-from worldstep.pddl.diagnostics import Fault, counted
+from worldstep.pddl.diagnostics import Fault
 from worldstep.pddl.keywords import ACTION_KEYS, ARITHMETIC, CONDITION_WORDS, EFFECT_WORDS
 from worldstep.pddl.numerals import is_number, read_number
 from worldstep.pddl.reader import Group, lone_word, quoted
@@ -24,6 +24,7 @@ from worldstep.pddl.syntax import (
 )
 from worldstep.pddl.unsupported import object_fluent, refusal
 from worldstep.pddl.vocabulary import Types, Vocabulary, spell_types
+from worldstep.text import counted
 
 Scope = Mapping[str, Types]
 Place = Literal["domain", "init", "goal", "rule", "metric"]

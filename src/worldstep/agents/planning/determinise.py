@@ -46,7 +46,7 @@ class Determinised:
         if self.claim_names:
             domain, problem = self._with_claims(domain, problem, reached)
         # As goals of their own, the goal's parts can be counted, and pursued when the whole is out of reach.
-        parts = tuple(part for goal in problem.goals for part in _conjuncts(goal))
+        parts = tuple(part for goal in problem.goals for part in syntax.conjuncts(goal) or [goal])
         self.definition = Definition(domain, replace(problem, goals=parts), ())
         self.limits = limits
 
@@ -101,12 +101,6 @@ class Determinised:
             goals=(syntax.And(tuple(atoms)),),
             goals_latch=False,
         )
-
-
-def _conjuncts(condition: syntax.Condition) -> list[syntax.Condition]:
-    if isinstance(condition, syntax.And) and condition.parts:
-        return [each for part in condition.parts for each in _conjuncts(part)]
-    return [condition]
 
 
 def outcomes(effect: syntax.Effect) -> Outcomes:

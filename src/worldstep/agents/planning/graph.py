@@ -1,6 +1,5 @@
 """The engine's ground network, rearranged as the graph that the search kernel reads."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence, Set
 from itertools import accumulate, chain
 
@@ -39,7 +38,7 @@ class GroundTask:
         self.costs = builder.costs
         self._keys = builder.action_keys
         self.atoms = [self._vocabulary.facts[key] for key in builder.atom_keys]
-        self.static: Set[str] = {predicate.name for predicate in core.predicates if predicate.kind == "static"}
+        self.static: Set[str] = core.static_names()
         self.implied = {"=", *(predicate.name for predicate in core.predicates if predicate.kind == "derived")}
 
     def action(self, operator: int) -> Action:
@@ -47,10 +46,7 @@ class GroundTask:
 
     def operator(self, action: Action) -> int | None:
         """None for an action that can never be taken, or changes nothing."""
-        found = self._vocabulary.find(action)
-        key = self._vocabulary.core.action_keys.key(*found) if found else -1
-        index = bisect_left(self._keys, key)
-        return index if self._keys[index : index + 1] == [key] else None
+        return self._vocabulary.place_among(self._keys, action)
 
 
 class _Nodes(dict[int, int]):

@@ -25,7 +25,7 @@ class LiftedSolver:
         self._budget = budget
         self._task = Task(model.definition, model.limits)
         self._simulation = self._task.simulation(engine="lifted")
-        self.static: Set[str] = {each.name for each in self._task.core.predicates if each.kind == "static"}
+        self.static: Set[str] = self._task.core.static_names()
         self._fixed = [fact for fact in self._simulation.facts() if fact.name in self.static]
 
     def locate(self, changing: Set[Fact], reached: Collection[int]) -> State:

@@ -79,9 +79,8 @@ class Circuit:
         return self.all_of([literal ^ 1 for literal in literals]) ^ 1
 
     def fluents(self, read: Read, table: Table) -> list[int]:
-        keys, numbers = self._core.fluent_keys, self._network.fluents
-        column = table.linear(keys.offsets[read.function], read.terms, keys.strides[read.function])
-        return [numbers.setdefault(key, len(numbers)) for key in column]
+        numbers = self._network.fluents
+        return [numbers.setdefault(key, len(numbers)) for key in self._fluent_keys(read, table)]
 
     def expressions(self, expression: Expression, table: Table) -> list[int]:
         numbers = self._network.expressions
@@ -123,9 +122,11 @@ class Circuit:
             return [_operation(expression.operator, operands) for operands in zip(*columns, strict=True)]
         if not self._core.functions[expression.function].static:
             return [(number,) for number in self.fluents(expression, table)]
-        keys, function = self._core.fluent_keys, expression.function
-        column = table.linear(keys.offsets[function], expression.terms, keys.strides[function])
-        return map(self._core.static_values.get, column, repeat(nan))
+        return map(self._core.static_values.get, self._fluent_keys(expression, table), repeat(nan))
+
+    def _fluent_keys(self, read: Read, table: Table) -> Iterable[int]:
+        keys = self._core.fluent_keys
+        return table.linear(keys.offsets[read.function], read.terms, keys.strides[read.function])
 
     def _keys(self, predicate: int, terms: tuple[int, ...], table: Table) -> Iterable[int]:
         return table.linear(self._core.atom_keys.offsets[predicate], terms, self._core.atom_keys.strides[predicate])

@@ -139,7 +139,7 @@ class GroundExecutor:
         return [keys[node] for node in self._nodes[: serve(self._address, Request.VISIBLE_ATOMS)]]
 
     def values(self) -> dict[int, float]:
-        return {key: value for key, value in zip(self.program.fluents, self._values, strict=True) if value == value}
+        return self.program.defined_values(self._values)
 
     def value(self, key: int) -> float:
         return self._values[self.program.fluents[key]]

@@ -43,7 +43,6 @@ class PackedState(State):
             self.atoms = frozenset([keys[node] for node in np.frombuffer(self.truths, np.bool_).nonzero()[0].tolist()])
             return self.atoms
         if name == "values":
-            pairs = zip(self.program.fluents, array("d", self.numbers), strict=True)
-            self.values = {key: value for key, value in pairs if value == value}
+            self.values = self.program.defined_values(array("d", self.numbers))
             return self.values
         raise AttributeError(name)

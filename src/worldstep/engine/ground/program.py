@@ -1,7 +1,7 @@
 """A ground task in memory, which all of its executors, batches and rollouts share."""
 
-from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from math import nan
 
 import numpy as np
@@ -31,7 +31,7 @@ class GroundProgram:
         self.fluents = network.fluents
         self.goals = network.goals
         self.actions: Memo[int, Action] = Memo(lambda number: vocabulary.action(self.action_keys[number]))
-        self.numbers: Memo[Action, int | None] = Memo(self._number)
+        self.numbers: Memo[Action, int | None] = Memo(partial(vocabulary.place_among, self.action_keys))
 
         wiring = Wiring(core, network, matcher, instructions.fluents_read)
         self.tables = instructions.tables | matcher.tables | wiring.tables
@@ -57,6 +57,10 @@ class GroundProgram:
     def knows(self, atoms: frozenset[int], values: Mapping[int, float]) -> bool:
         """Whether this program can hold a state. It can hold any that the task reaches from its own start."""
         return self.atom_nodes.keys() >= atoms and self.fluents.keys() >= values.keys()
+
+    def defined_values(self, numbers: Iterable[float]) -> dict[int, float]:
+        """By key, from a number for each fluent."""
+        return {key: value for key, value in zip(self.fluents, numbers, strict=True) if value == value}
 
     def new_states(self, count: int) -> Array:
         """Rows of bytes, each a state."""
@@ -145,14 +149,6 @@ class GroundProgram:
             state.view(np.int64)[Head.LISTED_COUNT] = counts.sum()
         executor.initialise()
         executor.load(State(self.vocabulary, self.core.initial_atoms, self.core.initial_values), 0, 0)
-
-    def _number(self, action: Action) -> int | None:
-        if found := self.vocabulary.find(action):
-            key = self.core.action_keys.key(*found)
-            number = bisect_left(self.action_keys, key)
-            if self.action_keys[number : number + 1] == [key]:
-                return number
-        return None
 
 
 def _table(size: int, default: int, exceptions: Mapping[int, int]) -> Array:

@@ -8,7 +8,7 @@ from worldstep.engine.core import TRUE, And, Atom, Condition, Exists, Or, Row, T
 from worldstep.engine.lifted.indexes import Store
 from worldstep.engine.lifted.joins import Joins
 from worldstep.engine.lifted.source import STATE, Function, Generated, name_of, names_of
-from worldstep.engine.logic import conjoin, disjuncts, predicates_of
+from worldstep.engine.logic import conjoin, opened_disjuncts, predicates_of
 
 Pending = defaultdict[int, dict[int, Row]]
 
@@ -71,11 +71,9 @@ class Fixpoint:
         return self._joins.module.finish(out)()
 
     def _write_whole(self, out: Function, clause: Clause) -> None:
-        for part in disjuncts(clause.body):
-            mark, variables = out.mark(), clause.variables
-            while isinstance(part, Exists) and part.positive:
-                variables, part = variables + part.variables, part.body
-            self._joins.join(out, variables, part, {})
+        for variables, part in opened_disjuncts(clause.body):
+            mark = out.mark()
+            self._joins.join(out, clause.variables + variables, part, {})
             self._conclude(out, clause)
             out.close(mark)
 

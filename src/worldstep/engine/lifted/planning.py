@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from worldstep.engine.core import Atom, Condition, Core, Exists, Or, Same, Term, Variable
 from worldstep.engine.lifted.indexes import Domain
-from worldstep.engine.logic import conjuncts, disjuncts, free_variables
+from worldstep.engine.logic import conjuncts, free_variables, opened_disjuncts
 
 Domains = Mapping[Term, Domain]
 
@@ -30,8 +30,7 @@ class Plan(NamedTuple):
     tests: tuple[Condition, ...]  # before any loop
     loops: tuple[Loop, ...]
     domains: Domains
-    size: float  # guesses: how many results there are, and how many turns all the loops take
-    work: float
+    work: float  # a guess at how many turns all the loops take
 
 
 class Planner:
@@ -71,15 +70,12 @@ class Planner:
             loops.append(loop._replace(tests=tuple(sorted(tests, key=lambda test: _urgency(test, chances)))))
             work += size * loop.fanout
             size *= survivors
-        return Plan(tuple(sorted(first, key=lambda test: _urgency(test, {}))), tuple(loops), domains, size, work)
+        return Plan(tuple(sorted(first, key=lambda test: _urgency(test, {}))), tuple(loops), domains, work)
 
     def alternatives(self, source: Condition, terms: tuple[Term, ...], domains: Domains, depth: int) -> list[Plan]:
         """Joins whose results, cut down to `terms`, together make up those of `source`."""
         plans = []
-        for part in disjuncts(source):
-            variables: tuple[Variable, ...] = ()
-            while isinstance(part, Exists) and part.positive:
-                variables, part = variables + part.variables, part.body
+        for variables, part in opened_disjuncts(source):
             sought = (*terms, *(variable.term for variable in variables))
             plans.append(self.plan(sought, part, self.domains(variables, domains), depth + 1))
         return plans

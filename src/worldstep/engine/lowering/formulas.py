@@ -70,9 +70,7 @@ class Translator:
         return conjoin(map(same, self.terms(written, names), terms)), names
 
     def conjuncts(self, node: syntax.Condition, names: Names) -> core.Conjuncts:
-        if isinstance(node, syntax.And):
-            return tuple([conjunct for part in node.parts for conjunct in self.conjuncts(part, names)])
-        return ((node, self.condition(node, names)),)
+        return tuple([(part, self.condition(part, names)) for part in syntax.conjuncts(node)])
 
     def condition(self, node: syntax.Condition, names: Names, truth: bool = True) -> Condition:
         """Holds when `node` has the value `truth`. Where it is unknown, neither translation holds."""

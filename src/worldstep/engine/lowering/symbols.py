@@ -114,7 +114,7 @@ def _functions(
         for name, declaration in domain.functions.items()
     }
     for name in (syntax.TOTAL_COST, syntax.REWARD, syntax.TOTAL_TIME):
-        functions[name] = Function(name, 0, static=False, perceived=name == syntax.TOTAL_TIME)
+        functions[name] = Function(name, 0, static=False, perceived=False)
     for entry in filter(is_tabled, problem.hidden):
         name = HIDDEN_TABLE.format(entry.atom.predicate)
         functions[name] = Function(name, len(entry.atom.terms), static=True, perceived=False)

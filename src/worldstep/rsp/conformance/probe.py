@@ -33,6 +33,10 @@ def require(condition: object, complaint: str) -> None:
         raise ViolationError(complaint)
 
 
+def require_external(error: Message) -> None:
+    require(error.payload.source == "external", "the agent caused this error, but its source is `internal`")
+
+
 class Probe:
     def __init__(self, channel: AsyncChannel, dialect: Dialect, timeout: float, pushes: bool) -> None:
         self.channel = channel
@@ -89,7 +93,7 @@ class Probe:
     async def expect_refusal(self, *also: str) -> None:
         message = await self.expect(messages.ERROR, *also)
         if message.type == messages.ERROR:
-            require(message.payload.source == "external", "the agent caused this error, but its source is `internal`")
+            require_external(message)
 
     async def expect_closed(self) -> None:
         try:

@@ -3,11 +3,12 @@
 import re
 
 from worldstep.engine.items import Action
+from worldstep.engine.refusals import normalised
 from worldstep.engine.task import parse
 from worldstep.errors import WorldstepError
 from worldstep.pddl import syntax
 from worldstep.rsp.conformance.case import case
-from worldstep.rsp.conformance.probe import Probe, UntestableError, ViolationError, require
+from worldstep.rsp.conformance.probe import Probe, UntestableError, ViolationError, require, require_external
 from worldstep.rsp.conformance.subject import Subject
 from worldstep.rsp.core import messages
 
@@ -73,7 +74,7 @@ async def listing_is_sound(subject: Subject) -> None:
     async for seen in subject.walk(await subject.session()):
         valid = set((await subject.imagine(seen.facts)).applicable())
         for action in seen.actions:
-            require(_folded(action) in valid, f"{action} is listed, but the perceived facts do not allow it")
+            require(normalised(action) in valid, f"{action} is listed, but the perceived facts do not allow it")
 
 
 @case("3.8", "Every action that rests only on perceived facts is listed")
@@ -82,7 +83,7 @@ async def listing_is_complete(subject: Subject) -> None:
     schemas = (await subject.model()).definition.domain.actions
     doubtful = {schema.name for schema in schemas if not _is_positive(schema.precondition)}
     async for seen in subject.walk(await subject.session()):
-        listed = set(map(_folded, seen.actions))
+        listed = set(map(normalised, seen.actions))
         for action in (await subject.imagine(seen.facts)).applicable():
             require(action in listed or action.name in doubtful, f"{action} is valid, but is not listed")
 
@@ -101,7 +102,7 @@ async def actions_take_effect(subject: Subject) -> None:
         if len(states) > 1:
             return
         imagined = await subject.imagine(seen.facts)
-        if seen.chosen and _folded(seen.chosen) in imagined.applicable():
+        if seen.chosen and normalised(seen.chosen) in imagined.applicable():
             before = imagined.facts()
             imagined.step(seen.chosen)
             predicted += imagined.facts() != before
@@ -143,7 +144,7 @@ async def false_precondition(subject: Subject) -> None:
             await probe.attempt(action)
             reply = await probe.expect(messages.ERROR, f"{messages.PERFORM}-response", subject.dialect.success)
             if reply.type == messages.ERROR:
-                require(reply.payload.source == "external", "the agent caused this error, but its source is `internal`")
+                require_external(reply)
                 return
             accepted.append(action)
     if not accepted:
@@ -164,14 +165,10 @@ async def _no_longer_valid(subject: Subject, probe: Probe) -> Action | None:
     async for seen in subject.walk(probe):
         valid = set((await subject.imagine(seen.facts)).applicable())
         for action in sorted(once_listed.difference(seen.actions)):
-            if _folded(action) not in valid:
+            if normalised(action) not in valid:
                 return action
         once_listed.update(seen.actions)
     return None
-
-
-def _folded(action: Action) -> Action:
-    return Action(action.name.lower(), tuple(map(str.lower, action.grounding)))
 
 
 def _is_positive(condition: syntax.Condition) -> bool:

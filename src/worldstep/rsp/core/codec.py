@@ -1,6 +1,7 @@
 """Messages to and from CBOR. Decoding is strict, since the other side may be anyone."""
 
 import io
+from functools import lru_cache
 from typing import Any, NoReturn
 
 import cbor2
@@ -41,6 +42,7 @@ def opening(type: str) -> bytes:
     return encode(type)[:-1]
 
 
+@lru_cache(maxsize=1 << 10)
 def array_head(count: int) -> bytes:
     """What comes before `count` encoded items. It is the count's own encoding, under major type 4 in place of 0."""
     number = cbor2.dumps(count)

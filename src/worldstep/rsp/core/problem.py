@@ -10,8 +10,6 @@ from worldstep.rsp.core.messages import GET_ACTIONS, PERCEPTION, PROBLEM_SETUP
 
 _FACTS_OPENING = opening(f"{PERCEPTION}-response")
 _ACTIONS_OPENING = opening(f"{GET_ACTIONS}-response")
-_SHORT = 256
-_SHORT_HEADS = [array_head(count) for count in range(_SHORT)]
 
 
 class ServedProblem:
@@ -46,7 +44,7 @@ class ServedProblem:
 
     def facts_response(self, simulation: Simulation) -> bytes:
         count, items = self._encoder.facts(simulation)
-        return _FACTS_OPENING + (_SHORT_HEADS[count] if count < _SHORT else array_head(count)) + items
+        return _FACTS_OPENING + array_head(count) + items
 
     def actions_response(self, simulation: Simulation, most: int | None) -> bytes | None:
         """None, and promptly, if there are more than `most`."""
@@ -54,4 +52,4 @@ class ServedProblem:
         if listing is None:
             return None
         count, items = listing
-        return _ACTIONS_OPENING + (_SHORT_HEADS[count] if count < _SHORT else array_head(count)) + items
+        return _ACTIONS_OPENING + array_head(count) + items
