@@ -22,7 +22,7 @@ DOMAIN = '''(:predicates (link ?a ?b) (fed ?a) (source ?a) (seen)) (:functions (
         (when (or (fed ?b) (> (x) 1)) (probabilistic 1/2 (increase (x) (+ 1 (* 2 (x))))))))'''
 PROBLEM = '''(:objects a b c) (:init (= (x) 0) (source a) (link a b) (link a c) (link b c) (link c b))
     (:reveals (when (not (link a b)) (seen)))'''
-FILLED_IN_PYTHON = "values", "planes", "listed", "groups", "support", "wanted"
+FILLED_IN_PYTHON = "values", "planes", "listed", "line_sizes", "group_sizes", "support", "wanted"
 
 def play():
     for assembly.MANY_LONG_ACTIONS in (100, -1):

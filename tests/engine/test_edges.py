@@ -41,14 +41,47 @@ def test_empty_tasks(domain, problem, actions, solved, steps):
 
 
 @pytest.mark.usefixtures("either_matcher")
-@pytest.mark.parametrize("count", [63, 64, 65, 128, 256, 257, 512, 4096])
-def test_action_counts_on_the_edges_of_words_and_groups(count):
+@pytest.mark.parametrize("count", [63, 64, 65, 128, 511, 512, 513, 1025, 4096])
+def test_action_counts_on_the_edges_of_words_lines_and_groups(count):
     simulation = task_of(USE, f"(:objects {objects(count)})").simulation(engine="ground")
     everything = [Action("use", (name,)) for name in sorted(objects(count).split())]
     assert simulation.applicable() == everything
     assert simulation.rollouts(2, count + 5).steps.tolist() == [count] * 2
     simulation.step(everything[-1])
     assert simulation.applicable() == everything[:-1]
+
+
+@pytest.mark.usefixtures("either_matcher")
+@pytest.mark.parametrize("count", [5, 23, 185])  # the last has more lines of actions than a word has bits
+def test_rollouts_pick_the_same_actions_on_either_engine_however_many_lines_they_fill(count):
+    task = task_of(
+        "(:predicates (at ?a) (seen ?a)) (:functions (total-cost) (toll ?a))"
+        "(:action go :parameters (?a ?b) :precondition (and (at ?a) (not (at ?b)) (not (seen ?b)))"
+        " :effect (and (not (at ?a)) (at ?b) (seen ?a) (increase (total-cost) (toll ?b))))",
+        f"(:objects {objects(count)}) (:init (at o1) (at o3) (at o{count - 1})"
+        f" {' '.join(f'(= (toll o{n}) {n * n})' for n in range(count))})",
+    )
+    ground, lifted = (task.simulation(engine=engine).rollouts(7, 15) for engine in ("ground", "lifted"))
+    assert [column.tolist() for column in ground] == [column.tolist() for column in lifted]
+    assert len(set(ground.cost)) > 1 or count == 5
+
+
+@pytest.mark.usefixtures("either_matcher")
+@pytest.mark.parametrize(("needs", "short_actions"), [(8, 0), (9, 0), (9, 50), (24, 0), (25, 0), (70, 50)])
+def test_each_need_counts_though_there_are_more_needs_than_planes(needs, short_actions):
+    atoms = [f"(on o{n})" for n in range(needs)]
+    task = task_of(
+        f"(:constants {objects(needs)}) (:predicates (on ?a) (done))"
+        f"(:action finish :precondition (and {' '.join(atoms)}) :effect (done))"
+        "(:action clear :effect (forall (?a) (not (on ?a))))"
+        + "".join(f"(:action idle{n} :precondition (done))" for n in range(short_actions)),
+        f"(:init {' '.join(atoms)})",
+    )
+    facts = task.simulation().facts()
+    for missing in (None, *facts):
+        simulation = task.simulation(engine="ground", facts=[fact for fact in facts if fact != missing])
+        assert ("(finish)" in listed(simulation)) == (missing is None)
+        assert simulation.task is task
 
 
 def test_threads_share_a_task_while_it_is_ground():

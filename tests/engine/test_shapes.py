@@ -144,7 +144,7 @@ def test_a_tree_is_chosen_where_each_step_changes_what_most_actions_need():
         "(:predicates (left ?a) (middle ?a) (right ?a))"
         "(:action turn :parameters (?a ?b ?c) :precondition (and (left ?a) (middle ?b) (right ?c))"
         " :effect (and (not (left ?a)) (not (middle ?b)) (not (right ?c)) (left ?b) (middle ?c) (right ?a)))"
-        "(:action jump :parameters (?a ?b) :precondition (left ?a) :effect (and (not (left ?a)) (left ?b)))",
+        "(:action jump :parameters (?a ?b) :precondition (right ?a) :effect (and (not (right ?a)) (right ?b)))",
         f"(:objects {objects(40)}) (:init (left o1) (middle o2) (right o3))",
     )
     ground, lifted = task.simulation(engine="ground"), task.simulation(engine="lifted")

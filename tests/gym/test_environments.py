@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import worldstep
-from tests.engine.tasks import example, task_of
+from tests.engine.tasks import example, objects, task_of
 from worldstep import Fact, WorldstepError
 from worldstep.engine.ground import batch
 from worldstep.gym import PddlEnv, PddlVectorEnv
@@ -17,10 +17,15 @@ TANK = (
     "(:functions (level) (spare)) (:action fill :effect (and (increase (level) 1.5) (assign (spare) 2)))",
     "(:init (= (level) 0)) (:goal (> (level) 4))",
 )
+# It has more actions than `batch.LONGEST_COPIED_MASK`.
+HOPS = (
+    "(:predicates (at ?a)) (:action hop :parameters (?a ?b) :precondition (at ?a) :effect (and (not (at ?a)) (at ?b)))",
+    f"(:objects {objects(91)}) (:init (at o0)) (:goal (at o7))",
+)
 
 
 def task_named(name):
-    return task_of(*TANK) if name == "tank" else example(name)
+    return task_of(*{"tank": TANK, "hops": HOPS}[name]) if name in ("tank", "hops") else example(name)
 
 
 @pytest.mark.filterwarnings("ignore:.*infinity")
@@ -32,6 +37,19 @@ def test_gymnasiums_checker_passes(name):
     assert environment.render().startswith("step ")
 
 
+@pytest.mark.parametrize("name", ["rooms", "minefield", "hops"])
+def test_each_mask_is_the_callers_own_and_a_copy_of_the_environment_has_it_too(name):
+    environment = PddlEnv(task_named(name))
+    first = environment.reset(seed=1)[1]["action_mask"]
+    before = first.copy()
+    mask = environment.step(int(np.flatnonzero(first)[-1]))[-1]["action_mask"]
+    expected, mask[:] = mask.astype(bool), 1
+    assert np.array_equal(first, before)
+    assert np.array_equal(environment.action_masks(), expected)
+    assert np.array_equal(pickle.loads(pickle.dumps(environment)).action_masks(), expected)
+    assert (len(mask) > batch.LONGEST_COPIED_MASK) == (name == "hops")
+
+
 def test_made_from_files_by_id():
     folder = f"{worldstep.__path__[0]}/examples/rooms"
     environments = gymnasium.make_vec(
@@ -41,9 +59,9 @@ def test_made_from_files_by_id():
     assert environments.reset()[0] in environments.observation_space
 
 
-@pytest.mark.parametrize("name", ["courier", "river", "vault", "minefield"])
+@pytest.mark.parametrize("name", ["courier", "river", "vault", "minefield", "hops"])
 def test_an_environment_plays_the_episodes_of_a_simulation(name):
-    task = example(name)
+    task = task_named(name)
     environment, simulation = PddlEnv(task, max_steps=25), task.simulation(11, "lifted")
     observation, info = environment.reset(seed=11)
     fixed = set(simulation.facts()) - set(environment.facts)

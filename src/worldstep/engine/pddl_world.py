@@ -1,10 +1,11 @@
 """A PDDL task as a world kept in a value."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from operator import methodcaller
-from threading import Lock
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
+from worldstep.engine.executor import Lookahead
 from worldstep.engine.items import Action, Fact, Goals, StepReport
 from worldstep.engine.readings import Observations, Proprioception
 from worldstep.engine.reports import step_report
@@ -17,39 +18,82 @@ from worldstep.world import require_action_list
 
 Answer = TypeVar("Answer")
 
-# A step makes four small objects. Made this way, with their slots then filled in, they take a third of the time.
+# A `Snapshot` as a plain tuple, which is quicker to make. Its state may be bytes from `Lookahead.step_and_save`.
+_Place = tuple[State | bytes, int, int, int]
+
+# Objects that are made this way, with their slots then filled in, take a third of the time.
 _blank: Any = object.__new__
 _new_tuple: Any = tuple.__new__
+_APPLICABLE, _FACTS, _GOALS = map(methodcaller, ("applicable", "facts", "goals"))
 
 
 class _Cursor:
-    """The one simulation that a family of values shares. It moves only when asked about another value than the last."""
+    """A simulation that moves only when it is asked about another value than the last."""
 
-    __slots__ = ("at", "lock", "simulation")
+    __slots__ = ("at", "most", "quick", "simulation")
 
     def __init__(self, simulation: Simulation) -> None:
         self.simulation = simulation
-        self.at: Snapshot | None = simulation.snapshot()  # None while the simulation is in no value's state
-        self.lock = Lock()
+        self.most = simulation.task.limits.listed_actions
+        self.at: _Place | None = None  # None while the simulation is in no value's state
+        self.quick: Lookahead | None = None  # its executor, where a step can go straight to that
 
-    def seek(self, snapshot: Snapshot) -> Simulation:
-        if self.at is not snapshot:
-            self.simulation.restore(snapshot)
-            self.at = snapshot
-        return self.simulation
+    def seek(self, world: "PddlWorld") -> None:
+        self.at = None
+        _, seed, episode, steps = world._place
+        self.simulation.restore(_new_tuple(Snapshot, (world.state, seed, episode, steps)))
+        self.at = world._place
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Simulation]]:
-        return type(self), (self.simulation,)
+    def step(self, action: Action) -> tuple[State, bool, Sequence[int]]:
+        """Takes an action in any form, on any executor. Gives the state, whether it is solved, and the signals."""
+        simulation = self.simulation
+        simulation.step(action)
+        executor = simulation.executor
+        if simulation.task.core.signals:
+            return executor.state(), executor.solved(), tuple(executor.signals())
+        self.quick = simulation.lookahead  # the quick way keeps no signals
+        return executor.state(), executor.solved(), ()
+
+
+class _Family:
+    """What the values that come from one world share.
+
+    A call takes a cursor out of `idle`, and puts it back when it is done. If other threads have them all, it makes one
+    more. That is safe without a lock, which would slow each step.
+    """
+
+    def __init__(self, task: Task, engine: Engine) -> None:
+        self.task, self.engine = task, engine
+        self.idle: list[_Cursor] = []
+
+    def borrow(self) -> _Cursor:
+        try:
+            return self.idle.pop()
+        except IndexError:
+            return _Cursor(self.task.simulation(engine=self.engine))
+
+    def state_of(self, saved: State | bytes) -> State:
+        return self._unpack(saved) if isinstance(saved, bytes) else saved
+
+    @cached_property
+    def _unpack(self) -> Callable[[bytes], State]:
+        from worldstep.engine.ground.packed import saved_state  # a task that stays lifted never needs NumPy
+
+        return partial(saved_state, self.task.grounding.require())
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Task, Engine]]:
+        return type(self), (self.task, self.engine)
 
 
 class PddlWorld:
     """A PDDL task as a world. Every value stays valid after it is stepped, so search can branch from it."""
 
-    __slots__ = ("_before", "_begun", "_cursor", "_signals", "_snapshot", "_solved")
+    __slots__ = ("_before", "_begun", "_family", "_place", "_signals", "_solved", "_state")
 
-    def __init__(self, cursor: _Cursor, snapshot: Snapshot, solved: bool, begun: bool = True) -> None:
-        self._cursor, self._snapshot, self._solved, self._begun = cursor, snapshot, solved, begun
-        self._before: State | None = None  # the state before the last action
+    def __init__(self, family: _Family, place: _Place, solved: bool, begun: bool = True) -> None:
+        self._family, self._place, self._solved, self._begun = family, place, solved, begun
+        self._state: State | None = None  # once it has been read
+        self._before: State | bytes | None = None  # the state before the last action
         self._signals: Sequence[int] = ()
 
     @classmethod
@@ -59,63 +103,93 @@ class PddlWorld:
             raise UsageError(
                 f"a PddlWorld is built from a Task, as `worldstep.load` gives; found {type(task).__name__}"
             )
-        return cls._at_start(task.simulation(seed, engine, episode=episode), begun=False)
+        return cls._founded(_Family(task, engine), task.simulation(seed, engine, episode=episode), begun=False)
 
     def reset(self, seed: int | None = None) -> Self:
         """The start of the next episode, or of episode 0 of `seed`."""
-        cursor = self._cursor
+        family = self._family
         if seed is None and not self._begun:
-            return type(self)(cursor, self._snapshot, self._solved)
-        with cursor.lock:
+            return type(self)(family, self._place, self._solved)
+        cursor = family.borrow()
+        try:
             simulation, cursor.at = cursor.simulation, None
-            simulation.seed, simulation.episode = self.seed, self.episode
+            _, simulation.seed, simulation.episode, _ = self._place
             simulation.reset(seed)
-            cursor.at = simulation.snapshot()
-            return type(self)(cursor, cursor.at, simulation.solved)
+            executor = simulation.executor
+            cursor.at = executor.state(), simulation.seed, simulation.episode, 0
+            return type(self)(family, cursor.at, executor.solved())
+        finally:
+            family.idle.append(cursor)
 
     def step(self, actions: Sequence[Action] = (), /) -> tuple[Observations, Proprioception, Self]:
         """Observations, proprioception and the world after `actions`. This world stays as it is."""
         if type(actions) is not list:
             require_action_list(actions)
-        world = self
+        world, family, listed = self, self._family, None
         for action in actions:
-            world = world._after(action)
-        observations, proprioception = _blank(_Observations), _blank(_Proprioception)
+            if world._solved:
+                raise InvalidActionError("the problem is solved, so this episode is over: `reset()` starts the next")
+            cursor, place = family.borrow(), world._place
+            try:
+                if cursor.at is not place:
+                    cursor.seek(world)
+                cursor.at, world = None, _blank(type(self))
+                saved: State | bytes
+                if cursor.quick and (taken := cursor.quick.step_and_save(action, cursor.most)):
+                    saved, world._solved, listed = taken
+                    world._signals = ()
+                else:
+                    (saved, world._solved, world._signals), listed = cursor.step(action), None
+                world._before, seed, episode, steps = place
+                world._place = cursor.at = saved, seed, episode, steps + 1
+            finally:
+                family.idle.append(cursor)
+            world._family, world._begun, world._state = family, True, None
+        observations, proprioception = _Observations(), _Proprioception()
         observations.world = proprioception.world = world
-        observations.known = proprioception.listed = proprioception.goals = None
+        observations.known = proprioception.goals = None
+        proprioception.listed = listed
         return observations, proprioception, world
 
     def fork(self, seed: int) -> Self:
         """The same state with fresh draws, so that looking ahead cannot foresee this world's luck."""
-        return self._at_start(self.ask(lambda simulation: simulation.fork(seed)), begun=True)
+        family = _Family(self.task, self._family.engine)
+        return self._founded(family, self.ask(lambda simulation: simulation.fork(seed)), begun=True)
 
     def ask(self, question: Callable[[Simulation], Answer]) -> Answer:
         """Reads a simulation that is in this world's state. `question` must not change it."""
-        with self._cursor.lock:
-            return question(self._cursor.seek(self._snapshot))
+        cursor = self._family.borrow()
+        try:
+            if cursor.at is not self._place:
+                cursor.seek(self)
+            return question(cursor.simulation)
+        finally:
+            self._family.idle.append(cursor)
 
     def problem_text(self) -> ProblemText:
         return self.task.text()
 
     @property
     def task(self) -> Task:
-        return cast(Task, self._cursor.simulation.task)  # `new` was given one
+        return self._family.task
 
     @property
     def state(self) -> State:
-        return self._snapshot.state
+        if self._state is None:
+            self._state = self._family.state_of(self._place[0])
+        return self._state
 
     @property
     def seed(self) -> int:
-        return self._snapshot.seed
+        return self._place[1]
 
     @property
     def episode(self) -> int:
-        return self._snapshot.episode
+        return self._place[2]
 
     @property
     def steps(self) -> int:
-        return self._snapshot.steps
+        return self._place[3]
 
     @property
     def cost(self) -> float:
@@ -137,7 +211,16 @@ class PddlWorld:
     @property
     def report(self) -> StepReport | None:
         """What the last action changed. None at the start of an episode."""
-        return None if self._before is None else step_report(self._before, self.state, self._signals)
+        if self._before is None:
+            return None
+        return step_report(self._family.state_of(self._before), self.state, self._signals)
+
+    def __getstate__(self) -> tuple[object, dict[str, object]]:
+        """Saved bytes mean something only to the ground program that made them, so a pickle holds states."""
+        slots = {name: getattr(self, name) for name in PddlWorld.__slots__}
+        slots["_place"] = self.state, *self._place[1:]
+        slots["_before"] = None if self._before is None else self._family.state_of(self._before)
+        return getattr(self, "__dict__", None), slots
 
     def __repr__(self) -> str:
         where = f"seed {self.seed}, episode {self.episode}, step {self.steps}{', solved' * self._solved}"
@@ -149,26 +232,11 @@ class PddlWorld:
         return self.ask(state_html)
 
     @classmethod
-    def _at_start(cls, simulation: Simulation, begun: bool) -> Self:
+    def _founded(cls, family: _Family, simulation: Simulation, begun: bool) -> Self:
         cursor = _Cursor(simulation)
-        assert cursor.at
-        return cls(cursor, cursor.at, simulation.solved, begun)
-
-    def _after(self, action: Action) -> Self:
-        if self._solved:
-            raise InvalidActionError("the problem is solved, so this episode is over: `reset()` starts the next")
-        cursor, before = self._cursor, self._snapshot
-        world: Self = _blank(type(self))
-        with cursor.lock:
-            simulation = cursor.simulation if cursor.at is before else cursor.seek(before)
-            cursor.at = None
-            simulation.step(action)
-            executor = simulation.executor
-            world._snapshot = cursor.at = _new_tuple(Snapshot, (executor.state(), before[1], before[2], before[3] + 1))
-            world._solved = executor.solved()
-            world._signals = tuple(executor.signals()) if simulation.task.core.signals else ()
-        world._cursor, world._begun, world._before = cursor, True, before[0]
-        return world
+        cursor.at = simulation.snapshot()
+        family.idle.append(cursor)
+        return cls(family, cursor.at, simulation.solved, begun)
 
 
 class _Observations(Observations):
@@ -179,7 +247,7 @@ class _Observations(Observations):
     @property
     def facts(self) -> Sequence[Fact]:
         if self.known is None:
-            self.known = self.world.ask(methodcaller("facts"))
+            self.known = self.world.ask(_FACTS)
         return self.known
 
 
@@ -192,10 +260,7 @@ class _Proprioception(Proprioception):
     @property
     def actions(self) -> Sequence[Action]:
         if self.listed is None:
-            cursor, snapshot = self.world._cursor, self.world._snapshot
-            with cursor.lock:  # as `ask`, which would add a tenth to a step
-                simulation = cursor.simulation if cursor.at is snapshot else cursor.seek(snapshot)
-                self.listed = [] if self.world._solved else simulation.applicable()
+            self.listed = [] if self.world._solved else self.world.ask(_APPLICABLE)
         return self.listed
 
     @property
@@ -212,5 +277,5 @@ class _Proprioception(Proprioception):
 
     def _goals(self) -> Goals:
         if self.goals is None:
-            self.goals = self.world.ask(methodcaller("goals"))
+            self.goals = self.world.ask(_GOALS)
         return self.goals

@@ -34,13 +34,13 @@ class Simulation:
 
     __slots__ = (
         "_asked",
-        "_lookahead",
         "_most",
         "_origin",
         "_scratch",
         "_waiting",
         "episode",
         "executor",
+        "lookahead",
         "seed",
         "task",
     )
@@ -174,7 +174,7 @@ class Simulation:
 
     def set_state(self, state: State) -> None:
         """Goes to a state of this task. The seed, the episode and the step count stay."""
-        if self._lookahead is not None and self._lookahead.go_to(state):
+        if self.lookahead is not None and self.lookahead.go_to(state):
             return
         if not isinstance(state, State):
             raise UsageError(f"expected a state, as `state()` gives, found {type(state).__name__}")
@@ -201,12 +201,12 @@ class Simulation:
 
     def successors(self, action: Action | str | Sequence[str]) -> list[Outcome]:
         """Every way that an action can turn out, likeliest first. Past `Limits.successors`, raises `LimitError`."""
-        if self._lookahead is not None:
+        if self.lookahead is not None:
             try:
-                outcomes = self._lookahead.successors(action)  # type: ignore[arg-type]
+                outcomes = self.lookahead.successors(action)  # type: ignore[arg-type]
             except (TypeError, ValueError):  # not even the shape of an action
                 outcomes = None
-            if outcomes or (outcomes := self._lookahead.successors(as_action(action))):
+            if outcomes or (outcomes := self.lookahead.successors(as_action(action))):
                 return outcomes
         began = perf_counter()
         outcomes = successors(self.task, self._scratch_executor(), self.state(), as_action(action))
@@ -218,7 +218,7 @@ class Simulation:
     def expand(self) -> list[tuple[Action, Outcome]]:
         """Each listed action with each of its `successors`, in their order. Quicker than asking for one at a time."""
         try:
-            if self._lookahead is not None and (pairs := self._lookahead.expand(self._most)) is not None:
+            if self.lookahead is not None and (pairs := self.lookahead.expand(self._most)) is not None:
                 return pairs
         except ListingTooLongError:
             raise self.listing_refusal() from None
@@ -263,7 +263,7 @@ class Simulation:
 
     def _use(self, executor: Executor) -> None:
         self.executor = executor
-        self._lookahead = executor if isinstance(executor, Lookahead) else None
+        self.lookahead = executor if isinstance(executor, Lookahead) else None
 
     def _refusal(self, action: Action) -> InvalidActionError:
         if reason := self.dead_end:

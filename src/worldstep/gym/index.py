@@ -126,12 +126,18 @@ class ReindexedBatch(Batch):
 
         def step(number: int) -> int:
             flags = own.step(number if number < 0 else int(self._own_numbers[number]))
-            for columns, source, target in zip(self._columns, (own.facts, own.values, own.mask), out, strict=False):
+            for columns, source, target in zip(self._columns, (own.facts, own.values), out, strict=False):
                 target[:] = columns.laid_out(source[None])
             return flags
 
-        arrays = {"facts": out.facts[0], "values": out.values[0], "mask": out.masks[0]}
-        return replace(own, step=step, sample=lambda: int(self._public_numbers[own.sample()]), **arrays)
+        def new_mask() -> Array:
+            mask: Array = self._columns[2].laid_out(own.new_mask()[None])[0]
+            return mask
+
+        def sample() -> int:
+            return int(self._public_numbers[own.sample()])
+
+        return replace(own, step=step, facts=out.facts[0], values=out.values[0], new_mask=new_mask, sample=sample)
 
     def samples(self) -> Array:
         return self._public_numbers[super().samples()]

@@ -71,7 +71,7 @@ class PddlEnv(Environments, Env[Any, Any]):
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions are listed now."""
         self._require_reset()
-        return self._stepper.mask.astype(np.bool_)
+        return self._stepper.new_mask().view(np.bool_)
 
     def sample_action(self) -> int:
         """A listed action, drawn uniformly once a step; 0 if there is none."""
@@ -91,16 +91,15 @@ class PddlEnv(Environments, Env[Any, Any]):
             self.render()
         facts = stepper.facts.copy()
         observation = {"facts": facts, "values": stepper.values.copy()} if self._value_count else facts
-        info = {"action_mask": stepper.mask.copy(), "is_success": solved, "invalid_action": refused}
+        info = {"action_mask": stepper.new_mask(), "is_success": solved, "invalid_action": refused}
         return observation, stepper.reward[0], terminated, truncated, info
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_stepper": self._stepper.mask}
+        return super().__getstate__() | {"_stepper": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self._stepper = self._batch.stepper()
-        self._stepper.mask[:] = state["_stepper"]
 
 
 def made_by_id(**options: Any) -> PddlEnv:

@@ -9,14 +9,13 @@ from worldstep.engine.ground.build.network import Network
 from worldstep.engine.ground.executor import GroundExecutor
 from worldstep.engine.ground.kernels.arrays import Array
 from worldstep.engine.ground.kernels.instructions import Instructions
-from worldstep.engine.ground.kernels.layout import PLANES
 from worldstep.engine.ground.kernels.matchers import SAMPLED_STATES, Needs, Planes, Tree
 from worldstep.engine.ground.program import GroundProgram
 from worldstep.limits import Limits
 
 # Planes with fewer entries than this, or that cost less than this many nanoseconds a step, are not worth beating.
 FEW_ENTRIES = 2_000
-CHEAP_STEP = 200.0
+CHEAP_STEP = 100.0
 # Planes need a gate for each action with too many needs, which is slow to build and to keep up.
 MANY_LONG_ACTIONS = 200_000
 STEPS_BETWEEN_PAIRS = 8
@@ -29,7 +28,7 @@ def assemble(vocabulary: Vocabulary, limits: Limits, network: Network) -> Ground
     needs = Needs.of(network)
     del network.needy[:], network.needed[:]
     matcher: Planes | Tree
-    if np.count_nonzero(np.diff(needs.starts) > PLANES) > MANY_LONG_ACTIONS:
+    if np.count_nonzero(np.diff(needs.starts) > needs.plane_count()) > MANY_LONG_ACTIONS:
         matcher = Tree(needs, None)
     else:
         matcher = Planes(needs, 1 + len(network.atoms) + len(network.nodes))
@@ -45,7 +44,7 @@ def assemble(vocabulary: Vocabulary, limits: Limits, network: Network) -> Ground
 def _sample(program: GroundProgram) -> Array:
     """For each node, a bit for each of some states along a walk."""
     executor, choose = GroundExecutor(program), random.Random(0).choice
-    truth = program.machine.section(executor.memory, "truth").view(np.uint8)
+    truth = program.machine.section(executor.memory, "truth")[: program.machine.node_count].view(np.uint8)
     truths = np.zeros(len(truth), np.uint64)
     executor.start(0)
     for step in range(SAMPLED_STATES // 2 * STEPS_BETWEEN_PAIRS):

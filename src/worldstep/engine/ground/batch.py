@@ -22,12 +22,15 @@ from worldstep.engine.ground.kernels.batch import (
     Weight,
     load_advance,
     load_advance_one,
+    load_fill_mask,
 )
 from worldstep.engine.ground.program import GroundProgram
 from worldstep.engine.ground.threads import spread
 
 # Waking another thread takes about this long, so each must have at least as much to do.
 SECONDS_WORTH_A_THREAD = 150e-6
+# A longer mask is written straight into a new array, which then takes less time than copying it.
+LONGEST_COPIED_MASK = 8192
 
 
 class Arrays(NamedTuple):
@@ -47,7 +50,7 @@ class Stepper:
     step: Callable[[int], int]
     facts: Array
     values: Array
-    mask: Array
+    new_mask: Callable[[], Array]
     reward: Any  # a sequence of one number
     sample: Callable[[], int]
     memory: object  # keeps alive all that `step` has the address of
@@ -134,10 +137,18 @@ class Batch:
         """The quick way to step a batch of one."""
         out = Batch.new_arrays(self)
         row = Row(clock=self._clocks, facts=out.facts, values=out.values, mask=out.masks, reward=out.rewards)
-        row.mask_size = self.action_count
-        step = partial(load_advance_one(), self._address, self._scratch_addresses[0], row.address)
+        row.has_mask = self.action_count <= LONGEST_COPIED_MASK
+        fill_mask, address, count = load_fill_mask(), self._address, self.action_count
+        fill_mask(address, out.masks[0])
+
+        def written_mask() -> Array:
+            fill_mask(address, mask := np.empty(count, np.int8))
+            return mask
+
+        step = partial(load_advance_one(), address, self._scratch_addresses[0], row.address)
+        new_mask = out.masks[0].copy if row.has_mask else written_mask
         sample = partial(self._clocks[0].data.__getitem__, int(Clock.SAMPLE))
-        return Stepper(step, out.facts[0], out.values[0], out.masks[0], out.rewards.data, sample, (self, row))
+        return Stepper(step, out.facts[0], out.values[0], new_mask, out.rewards.data, sample, (self, row))
 
     def samples(self) -> Array:
         """For each environment, one of its listed actions, drawn uniformly at its last step."""

@@ -29,6 +29,8 @@ FIRST_OUTCOME_ROOM = 4
 MOST_OUTCOME_BYTES = 1 << 26
 # Handing rollouts to another thread costs about as much as this many steps.
 STEPS_WORTH_A_THREAD = 5_000
+# Two rollouts that take turns gain nothing if their states crowd each other out of the processor's cache.
+MOST_PAIRED_BYTES = 1 << 16
 
 # Reading a member of an enumeration takes as long as a tenth of a step.
 _OUTCOMES, _LOAD = int(Request.OUTCOMES), int(Request.LOAD)
@@ -45,6 +47,7 @@ class GroundExecutor(Lookahead):
         "_actions",
         "_address",
         "_counters",
+        "_head",
         "_listing",
         "_listing_room",
         "_most_outcomes",
@@ -80,6 +83,7 @@ class GroundExecutor(Lookahead):
         self.memory[:] = program.template
         state, scratch, address = block.data, self.scratch.data, block.ctypes.data
         self._counters: memoryview[int] = state.cast("Q")
+        self._head = state[: program.state_format.size]
         self._values: Any = state[machine.offset("values") :].cast("d")[: len(program.fluents)]
         self._wanted = scratch[machine.offset("wanted") :]
         self._perceived = scratch[machine.offset("perceived") :].cast("i")
@@ -141,6 +145,20 @@ class GroundExecutor(Lookahead):
             return False
         self._status = status
         return True
+
+    def step_and_save(self, action: Action, most: int) -> tuple[bytes, bool, Listing | None] | None:
+        try:
+            number, step = self._numbers[action], self._step
+        except (TypeError, ValueError):  # not even the shape of an action
+            return None
+        if number is None or (status := step(self._address, number)) == REFUSED:
+            return None
+        self._status, count = status, status >> 1
+        if status & 1 or count > most or count > self._listing_room:
+            return self._head.tobytes(), status & 1 == 1, None
+        listing = Listing()
+        listing.numbers, listing.actions = self._listing[:count], self._actions
+        return self._head.tobytes(), False, listing
 
     def applicable(self, most: int) -> Listing:
         count = self._status >> 1
@@ -220,10 +238,17 @@ class GroundExecutor(Lookahead):
 
     def walk(self, key: int, horizon: int, first: int, out: Array, threads: int | None) -> None:
         program, walk = self.program, load_walk()
+        paired = program.state_bytes <= MOST_PAIRED_BYTES
 
         def work(_: int, begin: int, end: int) -> None:
-            state, scratch = program.new_states(1), program.new_scratch()
-            addresses = program.machine.address, state.ctypes.data, scratch.ctypes.data
+            states, scratch = program.new_states(1 + paired), program.new_scratch()
+            state = states.ctypes.data
+            addresses = (
+                program.machine.address,
+                state,
+                state + program.state_bytes if paired else 0,
+                scratch.ctypes.data,
+            )
             walk(*addresses, self.memory, key, horizon, first + begin, out[begin:end])
 
         spread(work, len(out), min(threads or core_count(), len(out), len(out) * horizon // STEPS_WORTH_A_THREAD))

@@ -55,6 +55,14 @@ class PackedState(State):
         return self._hash or super().__hash__()
 
 
+def saved_state(program: GroundProgram, saved: bytes) -> PackedState:
+    """From the bytes at the head of an executor's memory."""
+    state = PackedState()
+    state.program = program
+    state._hash, state.totals, state.body = program.state_format.unpack(saved)
+    return state
+
+
 def packed(program: GroundProgram, state: State) -> PackedState | None:
     """The same state in this program's form. None if the program cannot represent it."""
     if type(state) is PackedState and state.program is program:

@@ -16,8 +16,9 @@ from worldstep.engine.ground.kernels.arrays import Array, aligned_bytes, starts_
 from worldstep.engine.ground.kernels.entry import Request, load_serve, load_step
 from worldstep.engine.ground.kernels.instructions import Instructions
 from worldstep.engine.ground.kernels.layout import (
+    LINE_BITS,
+    LINE_WORDS,
     NO_BLOCK,
-    PLANES,
     WORD_BITS,
     WORD_SHIFT,
     Column,
@@ -132,8 +133,8 @@ class GroundProgram:
         self, network: Network, instructions: Instructions, matcher: Planes | Tree, wiring: Wiring
     ) -> None:
         core, blocks = self.core, instructions.tables["block_starts"]
-        words = -(-len(network.actions) // WORD_BITS)
-        shift = min(words.bit_length() // 2, WORD_SHIFT)  # a group's words must fit the bits of `Machine.occupied`
+        lines = -(-len(network.actions) // LINE_BITS)
+        shift = min(lines.bit_length() // 2, WORD_SHIFT)  # a group's lines must fit the bits of `Machine.occupied`
         self.machine.update(
             atom_count=len(network.atoms),
             node_count=wiring.node_count,
@@ -142,10 +143,11 @@ class GroundProgram:
             tally_count=len(core.tallies),
             action_count=len(network.actions),
             block_count=network.block_count,
-            branch_count=len(matcher.tables["child_starts"]) if isinstance(matcher, Tree) else 0,
-            word_count=words,
+            branch_count=len(matcher.tables["fan_starts"]) if isinstance(matcher, Tree) else 0,
+            plane_count=matcher.plane_count,
+            line_count=lines,
             group_shift=shift,
-            group_count=(words >> shift) + 1,
+            group_count=-(-lines >> shift),
             queue_mask=(1 << wiring.node_count.bit_length()) - 1,
             signal_room=len(core.signals),
             most_writes=instructions.most_writes,
@@ -180,6 +182,8 @@ class GroundProgram:
         self.state_bytes, self.scratch_bytes = machine.lay_out(Home.STATE), machine.lay_out(Home.SCRATCH)
         machine.state_words = self.state_bytes // WORD_BYTES
         machine.overlay("packed", machine.offset("values"), machine.packed_words)
+        machine.overlay("listed_lines", machine.offset("listed"), machine.line_count)
+        machine.overlay("truth_lines", machine.offset("truth"), -(-machine.node_count // WORD_BITS))
         machine.overlay("whole", 0, machine.state_words)
 
     def _build_template(self, planes: Array, false_inputs: Array) -> None:
@@ -188,14 +192,14 @@ class GroundProgram:
         machine.section(state, "support")[:] = false_inputs
         machine.section(state, "values")[:] = nan
         if len(planes):
-            listed = np.bitwise_and.reduce(planes.reshape(-1, PLANES), axis=1)
-            groups = np.arange(len(listed)) >> machine.group_shift
-            counts = np.bincount(groups, np.bitwise_count(listed), machine.group_count)
-            machine.section(state, "planes")[:] = planes.view(np.int64)
-            machine.section(state, "listed")[:] = listed.view(np.int64)
-            machine.section(state, "groups")[:] = counts
+            listed = np.bitwise_and.reduce(planes.reshape(-1, machine.plane_count, LINE_WORDS), axis=1)
+            machine.section(state, "planes").view(np.uint64)[:] = planes.ravel()
+            machine.section(state, "listed").view(np.uint64)[:] = listed.ravel()
+            sizes = machine.section(state, "line_sizes")
+            sizes[: len(listed)] = np.bitwise_count(listed).sum(axis=1)
+            machine.section(state, "group_sizes")[:] = sizes.reshape(machine.group_count, -1).sum(axis=1)
             machine.section(state, "occupied")[:] = -1
-            machine.section(state, "listed_count")[:] = counts.sum()
+            machine.section(state, "listed_count")[:] = sizes.sum()
         initial = self.pack(self.core.initial_atoms, self.core.initial_values)
         self.packed_format.pack_into(scratch.data, machine.offset("wanted"), *initial)
         handle = Handle(program=machine.address, state=state.ctypes.data, scratch=scratch.ctypes.data)

@@ -9,19 +9,18 @@ from worldstep.engine.core.draws import PICK_SALT, fraction, step_key
 from worldstep.engine.ground.kernels.arrays import Array
 from worldstep.engine.ground.kernels.conditions import holds
 from worldstep.engine.ground.kernels.effects import is_applicable, is_solved, start, take
-from worldstep.engine.ground.kernels.layout import WORD_BITS, Machine
-from worldstep.engine.ground.kernels.matching import nth_listed
+from worldstep.engine.ground.kernels.layout import WORD_BITS, WORD_SHIFT, Machine
+from worldstep.engine.ground.kernels.matching import is_listed, nth_listed
 from worldstep.engine.ground.kernels.primitives import (
     copy,
     entry,
     inlined,
-    lowest,
     open_machine,
     opener,
     part,
     pointer_to,
     unsigned,
-    without_lowest,
+    write_bits,
 )
 from worldstep.engine.ground.kernels.records import WORD_BYTES, Floats, Integers, Record, number, table
 
@@ -86,7 +85,7 @@ class Row(Record):
     facts: Integers = table(int8)
     values: Floats = table(float32)
     mask: Integers = table(int8)
-    mask_size: int = number()
+    has_mask: int = number()
     reward: Floats = table(float64)
 
 
@@ -118,7 +117,7 @@ def _advance(
         for flag in range(FLAG_COUNT):
             flags[flag, n] = bits >> flag & 1
         _observe(m, b, pointer_to(facts[n]), pointer_to(values[n]))
-        _write_mask(m, pointer_to(masks[n]), masks.shape[1])
+        _write_mask(m, pointer_to(masks[n]))
 
 
 def _advance_one(settings: int, scratch: int, row: int, action: int) -> int:
@@ -127,8 +126,15 @@ def _advance_one(settings: int, scratch: int, row: int, action: int) -> int:
     m = open_machine(b.program, b.states, scratch)
     out.reward[0], bits = _turn(m, b, out.clock, action)
     _observe(m, b, out.facts, out.values)
-    _write_mask(m, out.mask, out.mask_size)
+    if out.has_mask:
+        _write_mask(m, out.mask)
     return bits
+
+
+def _fill_mask(settings: int, mask: Array) -> None:
+    """For a batch of one."""
+    b = open_settings(settings, 0, 0)
+    _write_mask(open_machine(b.program, b.states, 0), pointer_to(mask))
 
 
 @inlined
@@ -182,16 +188,16 @@ def _observe(m: Machine, b: Settings, facts: Integers, values: Floats) -> None:
 
 
 @part
-def _write_mask(m: Machine, mask: Integers, size: int) -> None:
-    for place in range(size):
-        mask[place] = 0
-    for word in range(m.word_count):
-        bits = m.listed[word]
-        while bits:
-            mask[WORD_BITS * word + lowest(bits)] = 1
-            bits = without_lowest(bits)
+def _write_mask(m: Machine, mask: Integers) -> None:
+    mask[0] = 0  # a task with no actions still has this column
+    whole_words = m.action_count >> WORD_SHIFT
+    for word in range(whole_words):
+        write_bits(mask, WORD_BITS * word, m.listed[word])
+    for action in range(WORD_BITS * whole_words, m.action_count):
+        mask[action] = is_listed(m, action)
 
 
 _ARRAYS = "int64[:, ::1], int64[::1], int8[:, ::1], float32[:, ::1], int8[:, ::1], float64[::1], boolean[:, ::1]"
 load_advance = entry(f"void(int64, int64, int64, int64, {_ARRAYS})", nogil=True)(_advance)
+load_fill_mask = entry("void(int64, int8[::1])", nogil=False)(_fill_mask)
 load_advance_one = entry("int64(int64, int64, int64, int64)", nogil=False)(_advance_one)

@@ -9,7 +9,7 @@ import numpy as np
 
 from worldstep.engine.core.draws import MASK
 from worldstep.engine.ground.kernels.arrays import Array
-from worldstep.engine.ground.kernels.records import WORD_BYTES, Field, Home, Record
+from worldstep.engine.ground.kernels.records import LINE, WORD_BYTES, Field, Home, Record
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _SIGN = 1 << 63
@@ -34,7 +34,11 @@ class _Pointer:
     def __init__(self, name: str, item: np.dtype[Any], address: int, length: int, read_only: bool = False) -> None:
         self._name, self._length, self._read_only = name, length, read_only
         self._wraps = item == np.int64
-        self.items: Any = (np.ctypeslib.as_ctypes_type(item) * length).from_address(address)
+        self._of_lines = item == LINE
+        if self._of_lines and length and address % LINE.itemsize:
+            raise KernelMemoryError(f"`{name}` does not start on a cache line")
+        kind: Any = ctypes.c_ubyte * LINE.itemsize if self._of_lines else np.ctypeslib.as_ctypes_type(item)
+        self.items: Any = (kind * length).from_address(address)
 
     def check(self, start: int, count: int = 1) -> None:
         if start < 0 or count < 0 or start + count > self._length:
@@ -42,12 +46,15 @@ class _Pointer:
 
     def __getitem__(self, index: int) -> Any:
         self.check(index)
-        return self.items[index]
+        return int.from_bytes(self.items[index], "little") if self._of_lines else self.items[index]
 
     def __setitem__(self, index: int, value: Any) -> None:
         self.check(index)
         if self._read_only:
             raise KernelMemoryError(f"a kernel wrote to `{self._name}`, which is read-only")
+        if self._of_lines:
+            self.items[index][:] = value.to_bytes(LINE.itemsize, "little")
+            return
         self.items[index] = value
         if isinstance(value, int) and not self._wraps and self.items[index] != value:
             raise KernelMemoryError(f"{value} does not fit in an item of `{self._name}`")
@@ -96,6 +103,11 @@ def copy(target: Any, target_start: int, source: Any, source_start: int, count: 
     target.items[target_start : target_start + count] = source.items[source_start : source_start + count]
 
 
+def write_bits(target: Any, start: int, word: int) -> None:
+    target.check(start, 64)
+    target.items[start : start + 64] = [word >> bit & 1 for bit in range(64)]
+
+
 def unsigned(word: int) -> int:
     return int(word) & MASK
 
@@ -111,7 +123,34 @@ def lowest(word: int) -> int:
 
 
 def without_lowest(word: int) -> int:
-    return ((word & word - 1) + _SIGN & MASK) - _SIGN
+    return _signed(word & word - 1)
+
+
+def nth_one(word: int, rank: int) -> int:
+    for _ in range(rank):
+        word = without_lowest(word)
+    return lowest(word)
+
+
+def ones_in_line(line: int) -> int:
+    return line.bit_count()
+
+
+def filled_words(line: int) -> int:
+    return _filled(line, np.uint64)
+
+
+def filled_bytes(line: int) -> int:
+    return _filled(line, np.uint8)
+
+
+def _filled(line: int, item: type) -> int:
+    filled = np.frombuffer(line.to_bytes(LINE.itemsize, "little"), item) != 0
+    return _signed(int.from_bytes(np.packbits(filled, bitorder="little").tobytes(), "little"))
+
+
+def _signed(word: int) -> int:
+    return (word + _SIGN & MASK) - _SIGN
 
 
 def bits_of(value: float) -> int:

@@ -37,6 +37,7 @@ class Request(IntEnum):
 
 
 REFUSED = -1
+IDLE = -1  # in place of a walk's row
 
 
 def _step(handle: int, action: int) -> int:
@@ -91,19 +92,36 @@ def _perceive(m: Machine) -> int:
 
 
 def _walk(
-    program: int, state: int, scratch: int, origin: Array, key: int, horizon: int, first: int, out: Array
+    program: int, state: int, spare: int, scratch: int, origin: Array, key: int, horizon: int, first: int, out: Array
 ) -> None:
-    """Random walks from `origin`, numbered from `first`. Each fills a row of `out`: solved, steps, reward, cost."""
-    m = open_machine(program, state, scratch)
-    for row in range(len(out)):
-        copy(m.whole, 0, pointer_to(origin), 0, m.state_words)
-        m.episode_key, m.steps = step_key(unsigned(key), unsigned(first + row)), 0
-        while m.steps < horizon and m.listed_count and not is_solved(m):
-            take(m, nth_listed(m, int(fraction(draw_key(m) + unsigned(PICK_SALT)) * m.listed_count)))
-        out[row, 0], out[row, 1] = is_solved(m), m.steps
-        out[row, 2], out[row, 3] = m.values[m.reward_fluent], m.values[m.cost_fluent]
+    """Random walks from `origin`, numbered from `first`. Each fills a row of `out`: solved, steps, reward, cost.
+
+    With a `spare` state, two walks take turns. The processor then works on one while it waits for the other's pick.
+    """
+    row, action, other = IDLE, 0, (spare, IDLE, 0)
+    begun = ended = 0
+    while ended < len(out):
+        if spare:
+            (state, row, action), other = other, (state, row, action)
+        m = open_machine(program, state, scratch)
+        if row != IDLE:
+            take(m, action)
+        elif begun < len(out):
+            row, begun = begun, begun + 1
+            copy(m.whole, 0, pointer_to(origin), 0, m.state_words)
+            m.episode_key, m.steps = step_key(unsigned(key), unsigned(first + row)), 0
+        else:
+            continue
+        if m.steps < horizon and m.listed_count and not is_solved(m):
+            action = nth_listed(m, int(fraction(draw_key(m) + unsigned(PICK_SALT)) * m.listed_count))
+        else:
+            out[row, 0], out[row, 1] = is_solved(m), m.steps
+            out[row, 2], out[row, 3] = m.values[m.reward_fluent], m.values[m.cost_fluent]
+            row, ended = IDLE, ended + 1
 
 
 load_step = entry("int64(int64, int64)", nogil=False)(_step)
 load_serve = entry("int64(int64, int64, int64)", nogil=False)(_serve)
-load_walk = entry("void(int64, int64, int64, int64[::1], int64, int64, int64, float64[:, ::1])", nogil=True)(_walk)
+load_walk = entry("void(int64, int64, int64, int64, int64[::1], int64, int64, int64, float64[:, ::1])", nogil=True)(
+    _walk
+)

@@ -12,8 +12,10 @@ from enum import IntEnum, auto
 from numpy import float64, int8, int32, int64
 
 from worldstep.engine.ground.kernels.records import (
+    LINE,
     Floats,
     Integers,
+    Lines,
     Record,
     counter,
     in_scratch,
@@ -26,9 +28,10 @@ from worldstep.engine.ground.kernels.records import (
 WORD_SHIFT = 6
 WORD_BITS = 1 << WORD_SHIFT
 BIT_MASK = WORD_BITS - 1
-# A word of listed actions is the AND of `PLANES` words that lie side by side. Eight fill a cache line.
-PLANE_SHIFT = 3
-PLANES = 1 << PLANE_SHIFT
+# A line is eight words, which the processor's vector instructions work on together.
+LINE_WORDS = 8
+LINE_SHIFT = WORD_SHIFT + 3
+LINE_BITS = 1 << LINE_SHIFT
 INSTRUCTION_SIZE = 3  # an `Op` and its two operands
 END = -1  # in place of an `Op`, closes a block
 NO_BLOCK = -1
@@ -80,6 +83,17 @@ class Upkeep(IntEnum):
     ATOMS = auto()  # not the gates either, which will do where no atom is derived
 
 
+class Entry(IntEnum):
+    """A row that says which actions of one line need a node, in one plane."""
+
+    LINE = 0  # of `Machine.listed_lines`
+    PLACE = auto()  # in `Machine.planes`
+    MASK = auto()  # in `Machine.plane_masks`
+
+
+ENTRY_SIZE = len(Entry)
+
+
 class Machine(Record):
     """One task's program, and where things lie in its states and its scratch memory."""
 
@@ -94,8 +108,9 @@ class Machine(Record):
     action_count: int = number()
     block_count: int = number()
     branch_count: int = number()  # of the tree; 0 where planes are used
-    word_count: int = number()  # of listed actions
-    group_shift: int = number()  # those words are counted in groups of 2**this, to find the nth action quickly
+    plane_count: int = number()  # 0 where the tree is used
+    line_count: int = number()  # of listed actions
+    group_shift: int = number()  # those lines are counted in groups of 2**this, to find the nth action quickly
     group_count: int = number()
     queue_mask: int = number()  # the queue is a ring, with room for every node
     signal_room: int = number()
@@ -135,10 +150,12 @@ class Machine(Record):
 
     # The planes, or else the tree: see `matchers`.
     plane_starts: Integers = table(int32)
-    plane_words: Integers = table(int32)  # for each node, the words of `planes` that it has bits in
-    plane_masks: Integers = table(int64)  # and those bits
-    branch_literals: Integers = table(int32)
-    child_starts: Integers = table(int32)  # the children are the branches with these very numbers
+    plane_entries: Integers = table(int32)  # for each node, rows of `Entry`
+    plane_masks: Lines = table(LINE)
+    fan_starts: Integers = table(int32)  # for each branch. Fans are numbered by their places in the next three tables
+    fan_literals: Integers = table(int32)  # twice its line of `truth_lines`, plus 1 if its needs are negated
+    fan_masks: Integers = table(int64)  # the nodes of that line that its children need
+    fan_children: Integers = table(int32)  # the branch of its first child; the others follow
     leaf_starts: Integers = table(int32)
     leaves: Integers = table(int32)  # for each branch, the actions that need nothing more
 
@@ -160,17 +177,22 @@ class Machine(Record):
     upkeep: int = counter()
     lazy_from: int = counter()  # `Kind.LAZY_GATE`; or `Kind.GATE`, after a change under `Upkeep.ATOMS`
     hash: int = counter()
-    planes: Integers = in_state(int64, lambda m: 0 if m.branch_count else PLANES * m.word_count)
     values: Floats = in_state(float64, lambda m: m.fluent_count)
     bits: Integers = in_state(int64, lambda m: m.packed_words - m.fluent_count)  # the truth of the atoms, again
-    listed: Integers = in_state(int64, lambda m: m.word_count)
-    occupied: Integers = in_state(int64, lambda m: m.group_count)  # a bit for each word that may be non-zero
-    groups: Integers = in_state(int32, lambda m: m.group_count)  # how many actions each lists
+    planes: Lines = in_state(LINE, lambda m: m.plane_count * m.line_count)  # those of one line lie side by side
+    listed: Integers = in_state(int64, lambda m: LINE_WORDS * m.line_count)
+    # This is read by lines too, so it must start on one. The lines before it see to that.
+    truth: Integers = in_state(int8, lambda m: m.node_count + -m.node_count % LINE.itemsize)
+    stale: Integers = in_state(int64, lambda m: (m.line_count >> WORD_SHIFT) + 1)  # a bit for each line to relist
+    occupied: Integers = in_state(int64, lambda m: m.group_count)  # a bit for each line that may be non-zero
+    line_sizes: Integers = in_state(int32, lambda m: m.group_count << m.group_shift)  # how many actions each lists
+    group_sizes: Integers = in_state(int32, lambda m: m.group_count)
     signals: Integers = in_state(int32, lambda m: m.signal_room)
-    truth: Integers = in_state(int8, lambda m: m.node_count)
     # For a `Kind.GATE`, how many inputs are false. For a `Kind.LOOP_OR` that is on, the literal that it rests on.
     support: Integers = in_state(int32, lambda m: m.node_count)
     packed: Integers = in_state(int64, None)  # lies over `values` and `bits`, which are all that a `State` keeps
+    listed_lines: Lines = in_state(LINE, None)  # lies over `listed`
+    truth_lines: Lines = in_state(LINE, None)  # lies over `truth`
     whole: Integers = in_state(int64, None)  # lies over the whole state
 
     # Scratch memory.

@@ -1,40 +1,67 @@
 """Kernel parts that keep the set of listed actions, and read it. `matchers` describes the planes and the tree."""
 
-from worldstep.engine.ground.kernels.conditions import is_true
-from worldstep.engine.ground.kernels.layout import BIT_MASK, PLANE_SHIFT, PLANES, WORD_BITS, WORD_SHIFT, Machine
-from worldstep.engine.ground.kernels.primitives import inlined, lowest, ones, part, without_lowest
+from worldstep.engine.ground.kernels.layout import (
+    BIT_MASK,
+    ENTRY_SIZE,
+    LINE_SHIFT,
+    LINE_WORDS,
+    WORD_BITS,
+    WORD_SHIFT,
+    Entry,
+    Machine,
+)
+from worldstep.engine.ground.kernels.primitives import (
+    filled_bytes,
+    filled_words,
+    inlined,
+    lowest,
+    nth_one,
+    ones,
+    ones_in_line,
+    part,
+    without_lowest,
+)
 from worldstep.engine.ground.kernels.records import Integers
-
-assert PLANES == 8, "`update_planes` names each plane, since no loop is unrolled"
 
 
 @inlined
 def update_planes(m: Machine, node: int) -> None:
-    """To be called when a node's truth has changed."""
-    total = 0
-    for place in range(m.plane_starts[node], m.plane_starts[node + 1]):
-        word, bits = m.plane_words[place] >> PLANE_SHIFT, m.planes[m.plane_words[place]] ^ m.plane_masks[place]
-        m.planes[m.plane_words[place]] = bits
-        if bits & m.plane_masks[place]:  # some need is newly met, so the other planes have a say
-            first = PLANES * word
-            bits = m.planes[first] & m.planes[first + 1] & m.planes[first + 2] & m.planes[first + 3]
-            bits &= m.planes[first + 4] & m.planes[first + 5] & m.planes[first + 6] & m.planes[first + 7]
-        else:
-            bits &= m.listed[word]
-        gained = ones(bits) - ones(m.listed[word])
-        m.listed[word] = bits
-        m.groups[word >> m.group_shift] += gained
-        total += gained
-    m.listed_count += total
+    """To be called when a node's truth has changed. Several changes may touch a line, so `relist` combines it once."""
+    for entry in range(m.plane_starts[node], m.plane_starts[node + 1]):
+        row = ENTRY_SIZE * entry
+        line, place = m.plane_entries[row + Entry.LINE], m.plane_entries[row + Entry.PLACE]
+        m.planes[place] ^= m.plane_masks[m.plane_entries[row + Entry.MASK]]
+        m.stale[line >> WORD_SHIFT] |= 1 << (line & BIT_MASK)
     m.walked = 0
 
 
 @inlined
 def relist(m: Machine) -> None:
-    """To be called once the changes are over. Planes are always up to date, but a tree must be walked."""
-    if m.branch_count and not m.walked:
+    """To be called once the changes are over."""
+    if not m.branch_count:
+        _combine_planes(m)
+    elif not m.walked:
         _walk_tree(m)
         m.walked = 1
+
+
+@inlined
+def _combine_planes(m: Machine) -> None:
+    total = m.listed_count
+    for word in range((m.line_count >> WORD_SHIFT) + 1):
+        lines, m.stale[word] = m.stale[word], 0
+        while lines:
+            line = WORD_BITS * word + lowest(lines)
+            lines = without_lowest(lines)
+            bits = m.planes[m.plane_count * line]
+            for plane in range(1, m.plane_count):
+                bits &= m.planes[m.plane_count * line + plane]
+            size = ones_in_line(bits)
+            gained = size - m.line_sizes[line]
+            m.listed_lines[line], m.line_sizes[line] = bits, size
+            m.group_sizes[line >> m.group_shift] += gained
+            total += gained
+    m.listed_count = total
 
 
 @part
@@ -42,21 +69,29 @@ def _walk_tree(m: Machine) -> None:
     shift = m.group_shift
     for group in range(m.group_count):
         while m.occupied[group]:
-            m.listed[(group << shift) + lowest(m.occupied[group])] = m.groups[group] = 0
+            line = (group << shift) + lowest(m.occupied[group])
+            m.listed_lines[line] ^= m.listed_lines[line]
+            m.line_sizes[line] = m.group_sizes[group] = 0
             m.occupied[group] = without_lowest(m.occupied[group])
     m.reached[0] = head = total = 0
     tail = 1
     while head < tail:
         branch = m.reached[head]
         head += 1
-        for child in range(m.child_starts[branch], m.child_starts[branch + 1]):
-            m.reached[tail] = child
-            tail += is_true(m, m.branch_literals[child])
+        for fan in range(m.fan_starts[branch], m.fan_starts[branch + 1]):
+            literal, mask = m.fan_literals[fan], m.fan_masks[fan]
+            met = (filled_bytes(m.truth_lines[literal >> 1]) ^ -(literal & 1)) & mask
+            while met:
+                m.reached[tail] = m.fan_children[fan] + ones(mask & ~(-1 << lowest(met)))
+                tail += 1
+                met = without_lowest(met)
         for place in range(m.leaf_starts[branch], m.leaf_starts[branch + 1]):
-            word = m.leaves[place] >> WORD_SHIFT
-            m.listed[word] |= 1 << (m.leaves[place] & BIT_MASK)
-            m.groups[word >> shift] += 1
-            m.occupied[word >> shift] |= 1 << (word & (1 << shift) - 1)
+            action = m.leaves[place]
+            line = action >> LINE_SHIFT
+            m.listed[action >> WORD_SHIFT] |= 1 << (action & BIT_MASK)
+            m.line_sizes[line] += 1
+            m.group_sizes[line >> shift] += 1
+            m.occupied[line >> shift] |= 1 << (line & (1 << shift) - 1)
             total += 1
     m.listed_count = total
 
@@ -68,22 +103,26 @@ def is_listed(m: Machine, action: int) -> int:
 
 @inlined
 def nth_listed(m: Machine, rank: int) -> int:
-    group = 0
-    while rank >= m.groups[group]:
-        rank -= m.groups[group]
-        group += 1
-    first, words = group << m.group_shift, m.occupied[group]
-    while rank >= ones(m.listed[first + lowest(words)]):
-        rank -= ones(m.listed[first + lowest(words)])
-        words = without_lowest(words)
-    word, bit = first + lowest(words), 0
-    for level in range(1, WORD_SHIFT + 1):  # a binary search within the word, with no branch to mispredict
-        width = WORD_BITS >> level
-        below = ones(m.listed[word] >> bit & (1 << width) - 1)
-        skip = -int(rank >= below)
-        rank -= below & skip
-        bit += width & skip
-    return WORD_BITS * word + bit
+    """Narrows down to a group, a line, a word and a bit. The rank is random, so a branch would be mispredicted."""
+    line, rank = _holder(m.group_sizes, 0, m.group_count, rank)
+    line, rank = _holder(m.line_sizes, line << m.group_shift, 1 << m.group_shift, rank)
+    word, left = LINE_WORDS * line, rank
+    for place in range(LINE_WORDS - 1):
+        left -= ones(m.listed[LINE_WORDS * line + place])
+        word += left >= 0
+        rank = left if left >= 0 else rank
+    return WORD_BITS * word + nth_one(m.listed[word], rank)
+
+
+@inlined
+def _holder(sizes: Integers, first: int, count: int, rank: int) -> tuple[int, int]:
+    """Which of `count` sets, from `first` on, holds the item of this rank; and the item's rank within that set."""
+    holder, left = first, rank
+    for place in range(first, first + count - 1):
+        left -= sizes[place]
+        holder += left >= 0
+        rank = left if left >= 0 else rank
+    return holder, rank
 
 
 @part
@@ -91,13 +130,17 @@ def write_listed(m: Machine, out: Integers) -> None:
     count = group = 0
     total = m.listed_count
     while count < total:
-        words, stop = m.occupied[group], count + m.groups[group]
+        lines, stop = m.occupied[group], count + m.group_sizes[group]
         while count < stop:
-            word = (group << m.group_shift) + lowest(words)
-            bits = m.listed[word]
-            while bits:
-                out[count] = WORD_BITS * word + lowest(bits)
-                bits = without_lowest(bits)
-                count += 1
-            words = without_lowest(words)
+            line = (group << m.group_shift) + lowest(lines)
+            words = filled_words(m.listed_lines[line])
+            while words:
+                word = LINE_WORDS * line + lowest(words)
+                bits = m.listed[word]
+                while bits:
+                    out[count] = WORD_BITS * word + lowest(bits)
+                    bits = without_lowest(bits)
+                    count += 1
+                words = without_lowest(words)
+            lines = without_lowest(lines)
         group += 1

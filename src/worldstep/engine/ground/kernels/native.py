@@ -13,7 +13,8 @@ from numba.core import imputils
 from numba.core.typing import templates
 from numba.extending import intrinsic, models, register_jitable, register_model, type_callable
 
-from worldstep.engine.ground.kernels.records import WORD_BYTES, Field, Home, Record
+from worldstep.engine.ground.kernels import vectors
+from worldstep.engine.ground.kernels.records import LINE, WORD_BYTES, Field, Home, Record
 from worldstep.jit import kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Numba's extension interface has few annotations.
 types, cgutils, lowering, typing = cast(tuple[Any, ...], (numba_types, numba_cgutils, imputils, templates))
 _typed, _modelled = cast(tuple[Any, ...], (type_callable, register_model))
-_WORD = ir.IntType(64)
+_WORD = vectors.WORD
 
 
 def part(function: Function) -> Function:
@@ -54,10 +55,17 @@ def entry(signature: str, nogil: bool) -> Callable[[Function], Callable[[], Func
     return declared
 
 
+class _LineType(types.Type):  # type: ignore[misc, name-defined]
+    """The type of a `LINE` that a kernel has read."""
+
+
+_LINE = _LineType("line")
+
+
 class _PointerType(types.Type):  # type: ignore[misc, name-defined]
     def __init__(self, item: Any, read_only: bool) -> None:
         self.item, self.read_only = item, read_only
-        self.widened = types.float64 if isinstance(item, types.Float) else types.int64
+        self.widened = item if item == _LINE else types.float64 if isinstance(item, types.Float) else types.int64
         super().__init__(f"pointer({item}, {read_only})")
 
 
@@ -71,7 +79,14 @@ class _RecordType(types.Type):  # type: ignore[misc, name-defined]
     def type_of(self, field: Field) -> Any:
         if field.item is None:
             return types.int64
-        return _PointerType(getattr(types, field.item.name), self.record.READ_ONLY and field.home is Home.RECORD)
+        item = _LINE if field.item == LINE else getattr(types, field.item.name)
+        return _PointerType(item, self.record.READ_ONLY and field.home is Home.RECORD)
+
+
+@_modelled(_LineType)
+class _LineModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, line: _LineType) -> None:
+        super().__init__(manager, line, vectors.WORDS)  # type: ignore[no-untyped-call]
 
 
 @_modelled(_PointerType)
@@ -165,6 +180,18 @@ def _set_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
     return context.get_dummy_value()
 
 
+def _teach_lines(instruction: str, *operations: Any) -> None:
+    for operation in operations:
+        _typed(operation)(lambda _: lambda one, other: _LINE if one == other == _LINE else None)
+        lowering.lower_builtin(operation, _LineType, _LineType)(
+            lambda context, builder, signature, arguments: getattr(builder, instruction)(*arguments)
+        )
+
+
+_teach_lines("and_", operator.and_, operator.iand)
+_teach_lines("xor", operator.xor, operator.ixor)
+
+
 def opener(record: type[Record]) -> Any:
     def opened(_: Any, address: Any, state: Any, scratch: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -195,6 +222,23 @@ def copy(_: Any, target: Any, target_start: Any, source: Any, source_start: Any,
     return (signature, build) if target.item == source.item else None
 
 
+@intrinsic
+def write_bits(_: Any, target: Any, start: Any, word: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vectors.write_bits(builder, builder.gep(arguments[0], [arguments[1]]), arguments[2])
+        return context.get_dummy_value()
+
+    return (types.void(target, types.int64, types.int64), build) if target.item == types.int8 else None
+
+
+@intrinsic
+def nth_one(_: Any, word: Any, rank: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return vectors.nth_one(builder, *arguments)
+
+    return types.int64(types.int64, types.int64), build
+
+
 def _unary(result: Any, operand: Any, emit: Callable[[Any, Any], Any]) -> Any:
     def typed(_: Any, value: Any) -> Any:
         return result(operand), lambda context, builder, signature, arguments: emit(builder, arguments[0])
@@ -202,6 +246,9 @@ def _unary(result: Any, operand: Any, emit: Callable[[Any, Any], Any]) -> Any:
     return intrinsic(typed)
 
 
+ones_in_line = _unary(types.int64, _LINE, vectors.ones_in_line)
+filled_words = _unary(types.int64, _LINE, vectors.filled_words)
+filled_bytes = _unary(types.int64, _LINE, vectors.filled_bytes)
 unsigned = _unary(types.uint64, types.int64, lambda builder, word: word)
 ones = _unary(types.int64, types.int64, lambda builder, word: builder.ctpop(word))
 lowest = _unary(types.int64, types.int64, lambda builder, word: builder.cttz(word, cgutils.true_bit))

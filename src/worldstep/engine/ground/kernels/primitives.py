@@ -27,10 +27,16 @@ part, inlined, entry = _chosen.part, _chosen.inlined, _chosen.entry
 pointer_to: Callable[[Array], Pointer[Any]] = _chosen.pointer_to  # to the items of a contiguous array
 # `copy(target, target_start, source, source_start, count)`, in items of one type. The two must not overlap.
 copy: Callable[[Pointer[Any], int, Pointer[Any], int, int], None] = _chosen.copy
+# `write_bits(target, start, word)` sets 64 bytes to 0 or 1, one for each bit.
+write_bits: Callable[[Pointer[int], int, int], None] = _chosen.write_bits
 unsigned: Callable[[int], int] = _chosen.unsigned  # for `draws`. Mixed with a signed integer, it would give a float
 ones: Callable[[int], int] = _chosen.ones  # how many bits of a word are set
 lowest: Callable[[int], int] = _chosen.lowest  # the place of the lowest of those; there must be one
 without_lowest: Callable[[int], int] = _chosen.without_lowest
+ones_in_line: Callable[[int], int] = _chosen.ones_in_line
+filled_words: Callable[[int], int] = _chosen.filled_words  # a bit for each word of a line that is not zero
+filled_bytes: Callable[[int], int] = _chosen.filled_bytes  # and for each byte
+nth_one: Callable[[int, int], int] = _chosen.nth_one  # the place of the set bit of this rank, from 0
 bits_of: Callable[[float], int] = _chosen.bits_of
 double_of: Callable[[int], float] = _chosen.double_of
 

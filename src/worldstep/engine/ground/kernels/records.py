@@ -12,11 +12,14 @@ from enum import Enum, auto
 from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from worldstep.engine.ground.kernels.arrays import CACHE_LINE, Array
 
 Item = TypeVar("Item")
 WORD_BYTES = 8
+# A cache line of bits, as one item. A kernel reads it as a whole number that allows only `&` and `^`.
+LINE = np.dtype((np.void, CACHE_LINE))
 
 
 class Pointer(Protocol[Item]):
@@ -29,6 +32,7 @@ class Pointer(Protocol[Item]):
 
 Integers = Pointer[int]
 Floats = Pointer[float]
+Lines = Pointer[int]
 
 
 class Home(Enum):
@@ -42,9 +46,9 @@ class Home(Enum):
 class Field:
     """`item` is None for a number. `size` works an array's length out from the record's numbers."""
 
-    def __init__(self, home: Home, item: type | None, size: Callable[[Any], int] | None = None) -> None:
+    def __init__(self, home: Home, item: DTypeLike | None, size: Callable[[Any], int] | None = None) -> None:
         self.home = home
-        self.item = np.dtype(item) if item else None
+        self.item = None if item is None else np.dtype(item)
         self.size = size
         self.name = ""
         self.slot = 0  # in the record; but for a number in a state, in that state
@@ -68,7 +72,7 @@ def number() -> Any:
     return Field(Home.RECORD, None)
 
 
-def table(item: type) -> Any:
+def table(item: DTypeLike) -> Any:
     """An array of its own, as long as the one that is assigned to it. Until then it is empty."""
     return Field(Home.RECORD, item)
 
@@ -78,7 +82,7 @@ def counter() -> Any:
     return Field(Home.STATE, None)
 
 
-def in_state(item: type, size: Callable[[Any], int] | None) -> Any:
+def in_state(item: DTypeLike, size: Callable[[Any], int] | None) -> Any:
     """With no `size`, it takes no room, and is laid over other fields by `Record.overlay`."""
     return Field(Home.STATE, item, size)
 
@@ -121,8 +125,8 @@ class Record:
         """Places a home's arrays one after another, as declared. Gives its size in bytes: whole cache lines."""
         offset = whole_lines(WORD_BYTES * self.COUNTER_COUNT) if home is Home.STATE else 0
         for field in self.FIELDS.values():
-            if field.home is home and field.item and field.size:
-                length = field.size(self)
+            if field.home is home and field.item is not None and field.size:
+                length, offset = field.size(self), offset + -offset % field.item.itemsize
                 self.overlay(field.name, offset, length)
                 offset += -(-length * field.item.itemsize // WORD_BYTES) * WORD_BYTES
         return whole_lines(offset)
@@ -140,7 +144,7 @@ class Record:
         """A view of one field in a state or in scratch memory."""
         field = self.FIELDS[name]
         length = 1 if field.item is None else self.slots[field.slot + 1]
-        return np.frombuffer(memory, field.item or np.int64, length, self.offset(name))
+        return np.frombuffer(memory, np.int64 if field.item is None else field.item, length, self.offset(name))
 
 
 def whole_lines(size: int) -> int:
