@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from tests.engine.tasks import task_of
 from tests.semantics.budget import batch_name, batches
 from tests.semantics.cases import action, after, listed, task
 from tests.semantics.judge import Judge, generated
@@ -56,6 +57,30 @@ def test_a_list_that_went_stale_behind_a_shut_gate_is_made_again(monkeypatch):
         0,
         1,
     ]
+
+
+def test_schemas_behind_atoms_with_a_parameter_and_an_object_are_listed_as_on_the_ground_executor():
+    rooms = [f"r{n}" for n in range(listers.FEW_SCHEMAS // 2)]
+    schemas = (
+        f"(:action leave-{here} :parameters (?a) :precondition (and (at ?a {here}) (open {there}))"
+        f" :effect (and (not (at ?a {here})) (at ?a {there})))"
+        # Only some who enter the room can do this.
+        f"(:action lock-{here} :parameters (?a) :precondition (and (at ?a {here}) (warden ?a) (open {there}))"
+        f" :effect (not (open {there})))"
+        f"(:action unlock-{here} :parameters (?a ?b) :precondition (and (at ?a {here}) (not (open ?b)) (room ?b))"
+        " :effect (open ?b))"
+        for here, there in zip(rooms, rooms[1:] + rooms[:1], strict=True)
+    )
+    world = task_of(
+        f"(:constants {' '.join(rooms)}) (:predicates (at ?a ?r) (open ?r) (warden ?a) (room ?r)) {' '.join(schemas)}",
+        "(:objects ann bob cat) (:init (warden ann) (at ann r2) (at bob r0) (at cat r0)"
+        f" {' '.join(f'(open {room}) (room {room})' for room in rooms)})",
+    )
+    lifted, ground, choose = world.simulation(engine="lifted"), world.simulation(engine="ground"), Random(0).choice
+    for _ in range(1000):
+        assert lifted.applicable() == ground.applicable()
+        lifted.step(taken := choose(ground.applicable()))
+        ground.step(taken)
 
 
 @pytest.mark.parametrize("constant", [0.3, -7.0, 1e5, 99999.99999, 20000000.4, 9e11, 3e15])

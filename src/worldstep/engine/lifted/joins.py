@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from math import prod
+from operator import mul
 
 from worldstep.engine.core.language import (
     And,
@@ -100,6 +101,11 @@ class Joins:
         keys = self.core.fluent_keys
         return out.linear(keys.offsets[read.function], read.terms, keys.strides[read.function])
 
+    def slot(self, atom: Atom, domains: Domains) -> int:
+        """Where a store's lookup finds the true atoms that match this one, whatever its variables stand for."""
+        index = self.indexes.register(_shape(atom, tuple(sorted(free_variables(atom))), domains))
+        return index.offset + sum(map(mul, [atom.terms[place] for place in index.shape.given], index.strides))
+
     def _follow(self, out: Function, plan: JoinOrder, depth: int, guard: str = "", spend: str = "") -> None:
         if len(plan.loops) > MOST_LOOPS - out.loops:
             plan = self._split(out, plan, depth, kept=MOST_LOOPS - out.loops - 1)
@@ -175,21 +181,23 @@ class Joins:
         return f"{helper.name}({arguments})"
 
     def _index_lookup(self, out: Function, atom: Atom, sought: tuple[Term, ...], domains: Domains) -> str:
-        places = list(enumerate(atom.terms))
-        shape = Shape(
-            atom.predicate,
-            given=tuple(place for place, term in places if term not in sought),
-            found=tuple((atom.terms.index(term), domains[term]) for term in sought),
-            equal=tuple(
-                (at, first) for at, term in places if term in sought and (first := atom.terms.index(term)) < at
-            ),
-        )
+        shape = _shape(atom, sought, domains)
         if self.core.predicates[atom.predicate].kind == "static":
             index, table = self.indexes.static(shape)
             lookup = f"{self.module.constant(table)}.get"
         else:
             index, lookup = self.indexes.register(shape), "G"
         return f"{lookup}({out.linear(index.offset, [atom.terms[place] for place in shape.given], index.strides)})"
+
+
+def _shape(atom: Atom, sought: tuple[Term, ...], domains: Domains) -> Shape:
+    places = list(enumerate(atom.terms))
+    return Shape(
+        atom.predicate,
+        given=tuple(place for place, term in places if term not in sought),
+        found=tuple((atom.terms.index(term), domains[term]) for term in sought),
+        equal=tuple((at, first) for at, term in places if term in sought and (first := atom.terms.index(term)) < at),
+    )
 
 
 def _target(terms: tuple[Term, ...]) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from worldstep.engine.core.language import TRUE, Atom, Compare, Condition, Core, Exists
@@ -11,7 +12,7 @@ from worldstep.engine.lifted.joins import Joins
 from worldstep.engine.lifted.planning import Domains
 from worldstep.engine.lifted.source import STATE, Function, Generated
 
-# With more schemas than this, a listing visits only those whose ground atoms allow them, and compiles no others.
+# With more schemas than this, a listing visits only those whose gates are open, and compiles no others.
 FEW_SCHEMAS = 48
 FEW_BEHIND_A_GATE = 6
 MOST_GATES_DEEP = 4
@@ -45,6 +46,7 @@ class Listers:
     def __init__(self, joins: Joins) -> None:
         self._joins, self._core = joins, joins.core
         self._gates: Gates | None = None
+        self._behind_slots: dict[int, Gates] = {}  # gates that are open while a slot of an index holds anything
         schemas = self._core.schemas
         self.list_count = 0
         kept = list(range(len(schemas))) if len(schemas) <= FEW_SCHEMAS else self._gate_schemas()
@@ -98,21 +100,40 @@ class Listers:
                 self._joins.indexes.watch(part.predicate, [domains.get(term, (term,)) for term in part.terms], bit)
 
     def _gate_schemas(self) -> list[int]:
-        """Gives the schemas that require no ground atom, and so have no gate."""
-        schemas = self._core.schemas
+        """Gives the schemas that have no gate, since no atom that they require is ground or names an object."""
+        schemas, initial = self._core.schemas, self._core.initial_atoms
         splits = [ground_atoms(self._core, schema.listed) for schema in schemas]
         popularity = Counter(key for required, _, _ in splits for key in required)
-        rarest_first = sorted(popularity, key=lambda key: (key in self._core.initial_atoms, popularity[key], key))
-        gated = []
+        rarest_first = sorted(popularity, key=lambda key: (key in initial, popularity[key], key))
+        # Atoms that are true at the start tend to stay so, and make poor gates.
+        slots = [self._slots(n, rest) if required <= initial else [] for n, (required, _, rest) in enumerate(splits)]
+        sharing = Counter(slot for own in slots for slot in own)
+        gated, kept = list[Gated](), []
         for index, (required, forbidden, rest) in enumerate(splits):
-            if required:
-                place, has_lister = self.list_count, bool(schemas[index].parameters) or rest != TRUE
-                lister = cache(self._gated_lister(index, rest)) if has_lister else None
-                bit = 0 if _reads_changing_values(self._core, rest) else 1 << place
-                gated.append(Gated(required, forbidden, self._core.action_keys.offsets[index], lister, bit, place))
-        if gated:
+            if not required and not slots[index]:
+                kept.append(index)
+                continue
+            place, has_lister = self.list_count, bool(schemas[index].parameters) or rest != TRUE
+            lister = cache(self._gated_lister(index, rest)) if has_lister else None
+            bit = 0 if _reads_changing_values(self._core, rest) else 1 << place
+            schema = Gated(required, forbidden, self._core.action_keys.offsets[index], lister, bit, place)
+            if slots[index]:
+                slot = min(slots[index], key=sharing.__getitem__)
+                self._behind_slots.setdefault(slot, Gates([], frozenset(), {})).schemas.append(schema)
+            else:
+                gated.append(schema)
+        if len(kept) < len(schemas):
             self._gates = _gates(gated, {key: rank for rank, key in enumerate(rarest_first)}, frozenset())
-        return [index for index, (required, _, _) in enumerate(splits) if not required]
+        return kept
+
+    def _slots(self, index: int, condition: Condition) -> list[int]:
+        """One for each atom that a schema requires, and that has both a parameter and an object, as `(at ?a hall)`."""
+        planner = self._joins.planner
+        # These are the join's domains too, so an atom that opens the gate also makes the schema's list stale.
+        domains = planner.narrowed(condition, planner.domains(self._core.schemas[index].parameters, {}))
+        atoms = [part for part in conjuncts(condition) if isinstance(part, Atom) and part.positive]
+        changing = filterfalse(planner.is_static, atoms)
+        return [self._joins.slot(atom, domains) for atom in changing if max(atom.terms) >= 0]
 
     def _gated_lister(self, index: int, condition: Condition) -> Callable[[], Generated]:
         out = self._joins.module.function(f"{STATE}, keys, most")
@@ -124,7 +145,7 @@ class Listers:
     def _list_gated(
         self,
         true: set[int],
-        lookup: object,
+        lookup: Callable[[int], object],
         numbers: object,
         keys: list[int],
         most: int,
@@ -133,6 +154,8 @@ class Listers:
     ) -> None:
         assert self._gates
         opened = [self._gates]
+        if slots := self._behind_slots:
+            opened += map(slots.__getitem__, filter(lookup, slots))
         for schemas, atoms, behind in opened:
             if atoms:
                 opened += map(behind.__getitem__, atoms & true)
