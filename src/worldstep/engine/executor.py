@@ -64,13 +64,6 @@ class Lookahead(ABC):
         """As `Executor.load`, but keeps the episode's key and the step count. Declines a state of another executor."""
 
     @abstractmethod
-    def step_and_save(self, action: Action, most: int) -> tuple[bytes, bool, Sequence[Action] | None] | None:
-        """Steps, and gives the state as bytes, whether it is solved, and if not the listing, where that is at hand.
-
-        One call for all of them, for `PddlWorld`. Declines whatever `step` would not take.
-        """
-
-    @abstractmethod
     def successors(self, action: Action) -> list[Outcome] | None:
         """Likeliest first. Declines an action that `step` would refuse, or that has too many outcomes."""
 

@@ -5,7 +5,6 @@ from functools import cached_property, partial
 from operator import methodcaller
 from typing import Any, Self, TypeVar
 
-from worldstep.engine.executor import Lookahead
 from worldstep.engine.items import Action, Fact, Goals, StepReport
 from worldstep.engine.readings import Observations, Proprioception
 from worldstep.engine.reports import step_report
@@ -18,7 +17,7 @@ from worldstep.world import require_action_list
 
 Answer = TypeVar("Answer")
 
-# A `Snapshot` as a plain tuple, which is quicker to make. Its state may be bytes from `Lookahead.step_and_save`.
+# A `Snapshot` as a plain tuple, which is quicker to make. So are the bytes that stand for a ground state.
 _Place = tuple[State | bytes, int, int, int]
 
 # Objects that are made this way, with their slots then filled in, take a third of the time.
@@ -30,29 +29,18 @@ _APPLICABLE, _FACTS, _GOALS = map(methodcaller, ("applicable", "facts", "goals")
 class _Cursor:
     """A simulation that moves only when it is asked about another value than the last."""
 
-    __slots__ = ("at", "most", "quick", "simulation")
+    __slots__ = ("at", "has_signals", "most", "simulation")
 
     def __init__(self, simulation: Simulation) -> None:
         self.simulation = simulation
-        self.most = simulation.task.limits.listed_actions
+        self.has_signals, self.most = bool(simulation.task.core.signals), simulation.task.limits.listed_actions
         self.at: _Place | None = None  # None while the simulation is in no value's state
-        self.quick: Lookahead | None = None  # its executor, where a step can go straight to that
 
     def seek(self, world: "PddlWorld") -> None:
         self.at = None
         _, seed, episode, steps = world._place
         self.simulation.restore(_new_tuple(Snapshot, (world.state, seed, episode, steps)))
         self.at = world._place
-
-    def step(self, action: Action) -> tuple[State, bool, Sequence[int]]:
-        """Takes an action in any form, on any executor. Gives the state, whether it is solved, and the signals."""
-        simulation = self.simulation
-        simulation.step(action)
-        executor = simulation.executor
-        if simulation.task.core.signals:
-            return executor.state(), executor.solved(), tuple(executor.signals())
-        self.quick = simulation.lookahead  # the quick way keeps no signals
-        return executor.state(), executor.solved(), ()
 
 
 class _Family:
@@ -133,13 +121,17 @@ class PddlWorld:
             try:
                 if cursor.at is not place:
                     cursor.seek(world)
-                cursor.at, world = None, _blank(type(self))
+                simulation, cursor.at = cursor.simulation, None
+                simulation.step(action)
+                world, ground = _blank(type(self)), simulation.ground
                 saved: State | bytes
-                if cursor.quick and (taken := cursor.quick.step_and_save(action, cursor.most)):
-                    saved, world._solved, listed = taken
-                    world._signals = ()
+                if ground is None:
+                    saved, world._solved, listed = simulation.executor.state(), simulation.solved, None
                 else:
-                    (saved, world._solved, world._signals), listed = cursor.step(action), None
+                    saved, world._solved = ground.head.tobytes(), ground.status & 1 == 1
+                    # Listing now costs less than coming back for it. One that is too long is refused when it is read.
+                    listed = None if world._solved or ground.status >> 1 > cursor.most else simulation.applicable()
+                world._signals = tuple(simulation.executor.signals()) if cursor.has_signals else ()
                 world._before, seed, episode, steps = place
                 world._place = cursor.at = saved, seed, episode, steps + 1
             finally:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from time import perf_counter
-from typing import TYPE_CHECKING, Literal, Self, get_args
+from typing import TYPE_CHECKING, Literal, Self, cast, get_args
 
 from worldstep.engine.arguments import whole
 from worldstep.engine.compiled import CompiledTask
@@ -12,7 +12,7 @@ from worldstep.engine.interpreter.formulas import Interpreter
 from worldstep.engine.interpreter.refusals import false_goal_conditions, refusal
 from worldstep.engine.items import Action, Fact, Goals, StepReport, as_action
 from worldstep.engine.lifted.executor import LiftedExecutor
-from worldstep.engine.listing import ListingTooLongError
+from worldstep.engine.listing import Listing, ListingTooLongError
 from worldstep.engine.origin import Origin
 from worldstep.engine.reports import step_report
 from worldstep.engine.state import Outcome, Snapshot, State
@@ -32,6 +32,8 @@ LIFTED_STEP_SECONDS = 3e-6
 class Simulation:
     """Make one with `Task.simulation`. The same seed gives the same episodes on every engine."""
 
+    # `applicable`, `step` and `solved` do a ground executor's usual work themselves. Calling it would add an eighth.
+
     __slots__ = (
         "_asked",
         "_most",
@@ -40,7 +42,7 @@ class Simulation:
         "_waiting",
         "episode",
         "executor",
-        "lookahead",
+        "ground",
         "seed",
         "task",
     )
@@ -61,6 +63,12 @@ class Simulation:
 
     def applicable(self) -> Sequence[Action]:
         """The actions that the agent can tell are applicable, by name and then arguments."""
+        ground = self.ground
+        if ground is not None and (count := ground.status >> 1) <= ground.listing_room and count <= self._most:
+            listing = Listing()
+            listing.numbers = ground.listing[:count]
+            listing.actions = ground.actions
+            return listing
         try:
             return self.executor.applicable(self._most)
         except ListingTooLongError:
@@ -75,6 +83,16 @@ class Simulation:
 
     def step(self, action: Action | str | Sequence[str]) -> None:
         """Takes an action, or raises `InvalidActionError` and changes nothing."""
+        ground = self.ground
+        if ground is not None:
+            try:
+                kernel = ground.step_kernel
+                status = kernel(ground.address, ground.numbers[action])  # type: ignore[index]
+                if status >= 0:
+                    ground.status = status
+                    return
+            except (KeyError, TypeError):  # a new action, or one in another form
+                pass
         try:
             taken = self.executor.step(action)  # type: ignore[arg-type]
         except (TypeError, ValueError):  # not even the shape of an action
@@ -101,7 +119,8 @@ class Simulation:
     @property
     def solved(self) -> bool:
         """Whether every goal is reached."""
-        return self.executor.solved()
+        ground = self.ground
+        return self.executor.solved() if ground is None else ground.status & 1 == 1
 
     def goals(self) -> Goals:
         """The indices of the problem's goals that are reached, and of those that are not."""
@@ -174,7 +193,7 @@ class Simulation:
 
     def set_state(self, state: State) -> None:
         """Goes to a state of this task. The seed, the episode and the step count stay."""
-        if self.lookahead is not None and self.lookahead.go_to(state):
+        if self.ground is not None and self.ground.go_to(state):
             return
         if not isinstance(state, State):
             raise UsageError(f"expected a state, as `state()` gives, found {type(state).__name__}")
@@ -201,12 +220,12 @@ class Simulation:
 
     def successors(self, action: Action | str | Sequence[str]) -> list[Outcome]:
         """Every way that an action can turn out, likeliest first. Past `Limits.successors`, raises `LimitError`."""
-        if self.lookahead is not None:
+        if self.ground is not None:
             try:
-                outcomes = self.lookahead.successors(action)  # type: ignore[arg-type]
+                outcomes = self.ground.successors(action)  # type: ignore[arg-type]
             except (TypeError, ValueError):  # not even the shape of an action
                 outcomes = None
-            if outcomes or (outcomes := self.lookahead.successors(as_action(action))):
+            if outcomes or (outcomes := self.ground.successors(as_action(action))):
                 return outcomes
         began = perf_counter()
         outcomes = successors(self.task, self._scratch_executor(), self.state(), as_action(action))
@@ -218,7 +237,7 @@ class Simulation:
     def expand(self) -> list[tuple[Action, Outcome]]:
         """Each listed action with each of its `successors`, in their order. Quicker than asking for one at a time."""
         try:
-            if self.lookahead is not None and (pairs := self.lookahead.expand(self._most)) is not None:
+            if self.ground is not None and (pairs := self.ground.expand(self._most)) is not None:
                 return pairs
         except ListingTooLongError:
             raise self.listing_refusal() from None
@@ -263,7 +282,7 @@ class Simulation:
 
     def _use(self, executor: Executor) -> None:
         self.executor = executor
-        self.lookahead = executor if isinstance(executor, Lookahead) else None
+        self.ground = cast("GroundExecutor", executor) if isinstance(executor, Lookahead) else None
 
     def _refusal(self, action: Action) -> InvalidActionError:
         if reason := self.dead_end:

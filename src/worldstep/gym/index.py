@@ -45,7 +45,7 @@ class Index:
         return [self.task.vocabulary.fluents[key] for key in self._shape.value_keys]
 
     def number(self, action: Action) -> int | None:
-        return self._shape.program.numbers[action]
+        return self._shape.program.number_of(action)
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.task,)

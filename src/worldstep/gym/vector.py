@@ -50,6 +50,7 @@ class PddlVectorEnv(Environments, VectorEnv[Any, Any, Any]):
         self._open(
             task, num_envs, reward, invalid_action_reward, max_steps, render_mode, show_reveals, restarts, threads
         )
+        self._everyone = np.ones(num_envs, np.bool_)
         self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -75,7 +76,7 @@ class PddlVectorEnv(Environments, VectorEnv[Any, Any, Any]):
             if chosen[n] and (own is not None or not self._begun):
                 self._batch.seed(n, int(self.np_random.integers(1 << 63)) if own is None else own)
         self._restart(chosen, out)
-        return _observations(out), _infos(out.masks, out.flags)
+        return _observations(out), _infos(out.masks, out.flags, self._everyone.copy())
 
     def step(
         self, actions: Any
@@ -87,18 +88,21 @@ class PddlVectorEnv(Environments, VectorEnv[Any, Any, Any]):
             numbers = np.empty(0)
         count = self._action_count
         fits = numbers.shape == (self.num_envs,) and numbers.dtype.kind in "iu"
-        if not fits or (numbers := numbers.astype(np.int64)).view(np.uint64).max() >= count:
+        # Read as unsigned, a negative number is too large. `argmax` takes a third of the time of `max`.
+        if not fits or not 0 <= (numbers := numbers.astype(np.int64))[numbers.view(np.uint64).argmax()] < count:
             raise InvalidActionError(f"expected {self.num_envs} whole numbers from 0 to {count - 1}, found {actions!r}")
         out = self._last = self._batch.new_arrays()
         self._batch.advance(numbers, out)
-        rewards, (terminated, truncated, _, _), endings = out.rewards, out.flags, {}
+        rewards, terminated, truncated, endings = out.rewards, out.flags[0], out.flags[1], {}
         if self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP and (ended := terminated | truncated).any():
             endings = _endings(out, ended)
             out = out._replace(rewards=rewards.copy(), flags=out.flags.copy())
             self._restart(ended, out)
         if self.render_mode == "human":
             self.render()
-        return _observations(out), rewards, terminated, truncated, _infos(out.masks, out.flags) | endings
+        infos = _infos(out.masks, out.flags, self._everyone.copy())
+        infos.update(endings)
+        return _observations(out), rewards, terminated, truncated, infos
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions are listed now, a row for each environment."""
@@ -133,13 +137,16 @@ def _observations(out: Arrays) -> Any:
     return {"facts": out.facts, "values": out.values} if out.values.size else out.facts
 
 
-def _infos(
-    masks: NDArray[np.int8], flags: NDArray[np.bool_], present: NDArray[np.bool_] | None = None
-) -> dict[str, Any]:
+def _infos(masks: NDArray[np.int8], flags: NDArray[np.bool_], present: NDArray[np.bool_]) -> dict[str, Any]:
     """In Gymnasium's form, where `_key` says which environments have `key`."""
-    present = np.ones(len(masks), np.bool_) if present is None else present
-    infos = {"action_mask": masks, "is_success": flags[2], "invalid_action": flags[3]}
-    return infos | {"_action_mask": present, "_is_success": present, "_invalid_action": present}
+    return {
+        "action_mask": masks,
+        "is_success": flags[2],
+        "invalid_action": flags[3],
+        "_action_mask": present,
+        "_is_success": present,
+        "_invalid_action": present,
+    }
 
 
 def _endings(out: Arrays, ended: NDArray[np.bool_]) -> dict[str, Any]:

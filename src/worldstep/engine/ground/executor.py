@@ -44,14 +44,8 @@ class GroundExecutor(Lookahead):
     """An `Executor`. It starts in the problem's `:init`, before any draw, until `start` or `load` is called."""
 
     __slots__ = (
-        "_actions",
-        "_address",
         "_counters",
-        "_head",
-        "_listing",
-        "_listing_room",
         "_most_outcomes",
-        "_numbers",
         "_outcome_bytes",
         "_outcomes",
         "_perceived",
@@ -59,22 +53,28 @@ class GroundExecutor(Lookahead):
         "_read_rows",
         "_read_state",
         "_serve",
-        "_status",
-        "_step",
         "_values",
         "_wanted",
         "_write_packed",
+        "actions",
+        "address",
         "handle",
+        "head",
+        "listing",
+        "listing_room",
         "memory",
+        "numbers",
         "program",
         "scratch",
+        "status",
+        "step_kernel",
     )
 
     def __init__(self, program: GroundProgram) -> None:
         machine = program.machine
         self.program = program
-        self._actions, self._numbers = program.actions, program.numbers
-        self._serve, self._step = program.serve, program.step
+        self.actions, self.numbers = program.actions, program.numbers
+        self._serve, self.step_kernel = program.serve, program.step
         self._read_state, self._read_outcome = program.state_format.unpack_from, program.outcome_format.unpack_from
         self._read_rows, self._write_packed = program.outcome_format.iter_unpack, program.packed_format.pack_into
         # One allocation, since forks make executors by the thousand.
@@ -83,16 +83,16 @@ class GroundExecutor(Lookahead):
         self.memory[:] = program.template
         state, scratch, address = block.data, self.scratch.data, block.ctypes.data
         self._counters: memoryview[int] = state.cast("Q")
-        self._head = state[: program.state_format.size]
+        self.head = state[: program.state_format.size]  # all that `saved_state` reads
         self._values: Any = state[machine.offset("values") :].cast("d")[: len(program.fluents)]
         self._wanted = scratch[machine.offset("wanted") :]
         self._perceived = scratch[machine.offset("perceived") :].cast("i")
         self.handle = Handle(program=machine.address, state=address, scratch=address + program.state_bytes)
-        self._address = self.handle.address
+        self.address = self.handle.address
         self._outcomes = memoryview(b"")
         self._outcome_bytes, self._most_outcomes = program.outcome_format.size, program.limits.successors
         self.make_listing_room(FIRST_LISTING_ROOM)
-        self._status = 0  # the kernel's last answer: twice the number of listed actions, plus 1 if solved
+        self.status = 0  # the kernel's last answer: twice the number of listed actions, plus 1 if solved
 
     @property
     def steps(self) -> int:
@@ -100,7 +100,7 @@ class GroundExecutor(Lookahead):
 
     def start(self, episode_key: int) -> None:
         self._counters[_EPISODE_KEY] = episode_key
-        self._status = self._serve(self._address, _START, 0)
+        self.status = self._serve(self.address, _START, 0)
 
     def load(self, state: State, episode_key: int, steps: int) -> bool:
         if not self.go_to(state) and not ((same := packed(self.program, state)) and self.go_to(same)):
@@ -113,14 +113,14 @@ class GroundExecutor(Lookahead):
             return False
         write, serve = self._write_packed, self._serve
         write(self._wanted, 0, state.totals, state.body)
-        self._status = serve(self._address, _LOAD, 0)
+        self.status = serve(self.address, _LOAD, 0)
         return True
 
     def set_value(self, key: int, value: float) -> None:
         _, totals, body = self._read_state(self._counters)
         self._write_packed(self._wanted, 0, totals, body)
         self._wanted.cast("d")[self.program.fluents[key]] = value + 0.0 if value == value else nan
-        self._status = self._serve(self._address, _LOAD, self._counters[_SIGNAL_COUNT])
+        self.status = self._serve(self.address, _LOAD, self._counters[_SIGNAL_COUNT])
 
     def state(self) -> PackedState:
         state, read = PackedState(), self._read_state
@@ -137,49 +137,35 @@ class GroundExecutor(Lookahead):
 
     def refresh(self) -> None:
         """To be called after writing to `memory`."""
-        self._status = self._serve(self._address, Request.LIST.value, 0)
+        self.status = self._serve(self.address, Request.LIST.value, 0)
 
     def step(self, action: Action) -> bool:
-        number, step = self._numbers[action], self._step
-        if number is None or (status := step(self._address, number)) == REFUSED:
+        number, step = self.program.number_of(action), self.step_kernel
+        if number is None or (status := step(self.address, number)) == REFUSED:
             return False
-        self._status = status
+        self.status = status
         return True
 
-    def step_and_save(self, action: Action, most: int) -> tuple[bytes, bool, Listing | None] | None:
-        try:
-            number, step = self._numbers[action], self._step
-        except (TypeError, ValueError):  # not even the shape of an action
-            return None
-        if number is None or (status := step(self._address, number)) == REFUSED:
-            return None
-        self._status, count = status, status >> 1
-        if status & 1 or count > most or count > self._listing_room:
-            return self._head.tobytes(), status & 1 == 1, None
-        listing = Listing()
-        listing.numbers, listing.actions = self._listing[:count], self._actions
-        return self._head.tobytes(), False, listing
-
     def applicable(self, most: int) -> Listing:
-        count = self._status >> 1
+        count = self.status >> 1
         if count > most:
             raise ListingTooLongError
-        if count > self._listing_room:
+        if count > self.listing_room:
             self.make_listing_room(2 * count)
             self.refresh()
         listing = Listing()
-        listing.numbers = self._listing[:count]
-        listing.actions = self._actions
+        listing.numbers = self.listing[:count]
+        listing.actions = self.actions
         return listing
 
     def listed_keys(self, most: int) -> list[int]:
         return list(map(self.program.action_keys.__getitem__, self.applicable(most).numbers))
 
     def solved(self) -> bool:
-        return self._status & 1 == 1
+        return self.status & 1 == 1
 
     def goals(self) -> Sequence[bool]:
-        return [self._serve(self._address, _HOLDS, literal) == 1 for literal in self.program.goals]
+        return [self._serve(self.address, _HOLDS, literal) == 1 for literal in self.program.goals]
 
     def signals(self) -> Sequence[int]:
         count = self._counters[_SIGNAL_COUNT]
@@ -192,7 +178,7 @@ class GroundExecutor(Lookahead):
 
     def visible_atoms(self) -> Collection[int]:
         keys = self.program.atom_keys
-        return [keys[node] for node in self._perceived[: self._serve(self._address, _PERCEIVE, 0)].tolist()]
+        return [keys[node] for node in self._perceived[: self._serve(self.address, _PERCEIVE, 0)].tolist()]
 
     def values(self) -> dict[int, float]:
         return self.program.defined_values(self._values)
@@ -202,10 +188,14 @@ class GroundExecutor(Lookahead):
         return value
 
     def successors(self, action: Action) -> list[Outcome] | None:
-        number, serve, read = self._numbers[action], self._serve, self._read_outcome
-        if number is None:
-            return None
-        count = serve(self._address, _OUTCOMES, number)
+        serve, read = self._serve, self._read_outcome
+        try:
+            number = self.numbers[action]
+        except KeyError:
+            if (found := self.program.number_of(action)) is None:
+                return None
+            number = found
+        count = serve(self.address, _OUTCOMES, number)
         if count == 1:  # as `_read_outcomes`, without the cost of a call and a loop
             state = PackedState()
             state.program = self.program
@@ -219,16 +209,16 @@ class GroundExecutor(Lookahead):
         return outcomes
 
     def expand(self, most: int) -> list[tuple[Action, Outcome]] | None:
-        if (listed := self._status >> 1) > most or listed > self._listing_room:
+        if (listed := self.status >> 1) > most or listed > self.listing_room:
             self.applicable(most)  # raises, or makes room
-        count = self._serve(self._address, _OUTCOMES, EVERY_LISTED)
+        count = self._serve(self.address, _OUTCOMES, EVERY_LISTED)
         if not 0 <= count <= self._most_outcomes and (count := self._ask_again(EVERY_LISTED, count)) < 0:
             return None
         rows: Iterable[tuple[Any, ...]] = self._read_rows(self._outcomes[: count * self._outcome_bytes])
         if count > listed:
             rows = sorted(rows, key=_PROBABILITY, reverse=True)
             rows.sort(key=_ACTION)
-        program, actions, pairs = self.program, self._actions, []
+        program, actions, pairs = self.program, self.actions, []
         for row in rows:
             state = PackedState()
             state.program = program
@@ -254,9 +244,9 @@ class GroundExecutor(Lookahead):
         spread(work, len(out), min(threads or core_count(), len(out), len(out) * horizon // STEPS_WORTH_A_THREAD))
 
     def make_listing_room(self, count: int) -> None:
-        self._listing = array("i", (0,)) * count  # quicker to slice than a NumPy array
-        self._listing_room = count
-        self.handle.listing, self.handle.listing_room = np.frombuffer(self._listing, np.int32), count
+        self.listing = array("i", (0,)) * count  # quicker to slice than a NumPy array
+        self.listing_room = count
+        self.handle.listing, self.handle.listing_room = np.frombuffer(self.listing, np.int32), count
 
     def make_outcome_room(self, count: int) -> None:
         room = 1 << (count - 1).bit_length()
@@ -275,7 +265,7 @@ class GroundExecutor(Lookahead):
     def _ask_again(self, action: int, count: int) -> int:
         """For as long as `Request.OUTCOMES` needs more room. Gives the number of outcomes, or -1 to decline."""
         while count == NO_ROOM and self.double_outcome_room():
-            count = self._serve(self._address, _OUTCOMES, action)
+            count = self._serve(self.address, _OUTCOMES, action)
         return count if 0 <= count <= self._most_outcomes else -1
 
     def _read_outcomes(self, count: int) -> list[Outcome]:

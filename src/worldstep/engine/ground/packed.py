@@ -56,7 +56,7 @@ class PackedState(State):
 
 
 def saved_state(program: GroundProgram, saved: bytes) -> PackedState:
-    """From the bytes at the head of an executor's memory."""
+    """From a copy of `GroundExecutor.head`."""
     state = PackedState()
     state.program = program
     state._hash, state.totals, state.body = program.state_format.unpack(saved)

@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Iterable, Mapping
-from functools import partial
 from math import nan
 from struct import Struct
 from typing import Any
@@ -68,7 +67,7 @@ class GroundProgram:
         self.fluents = network.fluents
         self.goals = network.goals
         self.actions: list[Action] | Memo[int, Action] = Memo(self._action)
-        self.numbers: Memo[Action, int | None] = Memo(partial(vocabulary.place_among, self.action_keys))
+        self.numbers: dict[Action, int] = {}  # those met so far. A plain dictionary is quicker to read than a `Memo`
         self.serve, self.step = load_serve(), load_step()
 
         wiring = Wiring(network, matcher, instructions.fluents_read, any(each.recursive for each in core.strata))
@@ -90,6 +89,13 @@ class GroundProgram:
         """Makes every `Action` now, unless they are very many. A list is quicker to read than a `Memo`."""
         if len(self.action_keys) <= FEW_ACTIONS:
             self.actions = list(map(self._action, range(len(self.action_keys))))
+
+    def number_of(self, action: Action) -> int | None:
+        """None for an action that can never be applicable."""
+        number = self.numbers.get(action)
+        if number is None and (number := self.vocabulary.place_among(self.action_keys, action)) is not None:
+            self._note(action, number)
+        return number
 
     def can_represent(self, atoms: frozenset[int], values: Mapping[int, float]) -> bool:
         """Whether a state can be packed. Any can that the task reaches from its own start."""
@@ -125,9 +131,13 @@ class GroundProgram:
     def _action(self, number: int) -> Action:
         """An action that is read from a listing is likely to be taken, so its number is noted while it is at hand."""
         action = self.vocabulary.action(self.action_keys[number])
-        if len(self.numbers) < MOST_ENTRIES:
-            self.numbers[action] = number
+        self._note(action, number)
         return action
+
+    def _note(self, action: Action, number: int) -> None:
+        if len(self.numbers) >= MOST_ENTRIES:
+            self.numbers.clear()
+        self.numbers[action] = number
 
     def _set_numbers(
         self, network: Network, instructions: Instructions, matcher: Planes | Tree, wiring: Wiring
