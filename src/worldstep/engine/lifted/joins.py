@@ -49,18 +49,36 @@ class Joins:
         variables: Sequence[Variable],
         condition: Condition,
         domains: Domains,
-        guard: str = "",
         spend: str = "",
-        tables: bool = False,
     ) -> Domains:
         """Opens blocks in `out` that run once for each binding of `variables` under which the condition holds.
 
-        `guard` is a statement to run every so many bindings. `spend` is called with each loop's number of turns.
-        With `tables`, the results of static loops are remembered, which pays in a join that is run often.
+        `spend` is called with each loop's number of turns.
         """
         terms = [variable.term for variable in variables]
         plan = self.planner.plan(terms, condition, self.planner.domains(variables, domains))
-        self._follow(out, self.planner.with_tables(plan) if tables else plan, 0, guard, spend)
+        self._follow(out, plan, 0, spend=spend)
+        return plan.domains
+
+    def list_actions(self, out: Function, schema: int, condition: Condition, guard: str) -> Domains:
+        """Writes a join that adds to `keys` those of a schema's actions that meet the condition.
+
+        It is run often, so the results of its static loops are remembered; for the innermost ones, as finished keys.
+        `guard` is a statement to run every so many actions.
+        """
+        parameters, numbering = self.core.schemas[schema].parameters, self.core.action_keys
+        terms = [parameter.term for parameter in parameters]
+        plan = self.planner.plan(terms, condition, self.planner.domains(parameters, {}))
+        key = partial(Function.linear, offset=numbering.offsets[schema], terms=terms, strides=numbering.strides[schema])
+        tail = self.planner.static_tail(plan)
+        head = self.planner.with_tables(plan._replace(loops=plan.loops[: len(plan.loops) - len(tail)]))
+        self._follow(out, head, 0, "" if tail else guard)
+        if tail:
+            given = tuple(term for loop in head.loops for term in loop.terms)
+            out.line(f"keys += {self._table(given, JoinOrder((), tail, plan.domains, 0), 0, key)}")
+            out.line(guard)
+        else:
+            out.line(f"keys.append({key(out)})")
         return plan.domains
 
     def test(self, out: Function, condition: Condition, domains: Domains, brackets: int = 0) -> str:
@@ -156,14 +174,7 @@ class Joins:
             return self.module.constant(domains[loop.terms[0]])
         if loop.tabled:
             given = tuple(sorted(free_variables(source).difference(loop.terms)))
-            helper = self.module.function("key")
-            helper.line(f"{_target(given)} = key; found = []")
-            mark = helper.mark()
-            self._follow(helper, JoinOrder((), loop.tabled, domains, 0), depth)
-            helper.line(f"found.append({_target(loop.terms)})")
-            helper.close(mark)
-            helper.line("return found")
-            return f"{self.module.table(helper)}[{_target(given)}]"
+            return self._table(given, JoinOrder((), loop.tabled, domains, 0), depth, lambda _: _target(loop.terms))
         if isinstance(source, Atom):
             return self._index_lookup(out, source, loop.terms, domains)
         if isinstance(source, Same):
@@ -179,6 +190,17 @@ class Joins:
             helper.close(mark)
         helper.line("return found")
         return f"{helper.name}({arguments})"
+
+    def _table(self, given: tuple[Term, ...], plan: JoinOrder, depth: int, result: Callable[[Function], str]) -> str:
+        """An expression for the list of a static join's results, which is worked out once for the `given` objects."""
+        helper = self.module.function("key")
+        helper.line(f"{_target(given)} = key; found = []")
+        mark = helper.mark()
+        self._follow(helper, plan, depth)
+        helper.line(f"found.append({result(helper)})")
+        helper.close(mark)
+        helper.line("found.sort(); return found")
+        return f"{self.module.table(helper)}[{_target(given)}]"
 
     def _index_lookup(self, out: Function, atom: Atom, sought: tuple[Term, ...], domains: Domains) -> str:
         shape = _shape(atom, sought, domains)

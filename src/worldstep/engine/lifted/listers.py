@@ -82,11 +82,7 @@ class Listers:
         return self._joins.module.finish(out)()
 
     def _join(self, out: Function, index: int, condition: Condition) -> Domains:
-        parameters, keys = self._core.schemas[index].parameters, self._core.action_keys
-        guard = TOO_LONG if self._may_be_long(index) else ""
-        domains = self._joins.join(out, parameters, condition, {}, guard, tables=True)
-        out.line(f"keys.append({out.linear(keys.offsets[index], [p.term for p in parameters], keys.strides[index])})")
-        return domains
+        return self._joins.list_actions(out, index, condition, TOO_LONG if self._may_be_long(index) else "")
 
     def _may_be_long(self, index: int) -> bool:
         return binding_count(self._core.types, self._core.schemas[index].parameters) > SHORT_LISTING

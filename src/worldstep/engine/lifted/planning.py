@@ -105,6 +105,17 @@ class JoinPlanner:
             loops.append(Loop(terms, _parts_of(run), prod(each.fanout for each in run), tests, run))
         return plan._replace(loops=tuple(part for loop in loops for part in _table_if_it_pays(loop, plan.domains)))
 
+    def static_tail(self, plan: JoinOrder) -> tuple[Loop, ...]:
+        """The innermost loops that read only what never changes, as far as their results fit in a table's entry."""
+        first, size = len(plan.loops), 1
+        for loop in reversed(plan.loops):
+            size *= prod(len(plan.domains[term]) for term in loop.terms)
+            parts = (part for part in (loop.source, *loop.tests) if part is not None)
+            if size > LARGEST_TABLE_ENTRY or not all(map(self.is_static, parts)):
+                break
+            first -= 1
+        return plan.loops[first:]
+
     def is_static(self, test: Condition) -> bool:
         """Whether it is a single test of what never changes."""
         if isinstance(test, Atom):
