@@ -47,16 +47,22 @@ HEADLINES = {
     "scenes": "Scene step: 16k triangles, two|worst recording",
     "port": "16k triangles, two 64x64|plain JSON",
 }
-PRINT_ROWS = "import json, benchmarks.{} as topic\nfor row in topic.measure(): print(json.dumps(row), flush=True)"
+PRINT_ROWS = "import json, benchmarks.{} as topic\nfor row in topic.measure({}): print(json.dumps(row), flush=True)"
+# A mean over ten domains depends much on the draw, so the manual gives that over all of them.
+EVERY_DOMAIN = ("stepping", "spaces")
 PAGE = ROOT / "docs/performance.md"
 
 
-def rows(topics: list[str]) -> Iterator[Row]:
+def rows(topics: list[str], for_manual: bool = False) -> Iterator[Row]:
     for topic in topics:
         if topic == "scenes" and "WORLDSTEP_MONTY_PYTHON" not in os.environ:
             print("skipping scenes: it needs MuJoCo, in $WORLDSTEP_MONTY_PYTHON (see docs/monty.md)", file=sys.stderr)
             continue
-        command = [sys.executable, "-c", PRINT_ROWS.format(topic)]
+        command = [
+            sys.executable,
+            "-c",
+            PRINT_ROWS.format(topic, "count=None" if for_manual and topic in EVERY_DOMAIN else ""),
+        ]
         with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
             yield from (Row(*json.loads(line)) for line in process.stdout if line.startswith("["))
         if process.returncode:
@@ -78,6 +84,13 @@ if __name__ == "__main__":
     if not SHARED.is_dir():
         sys.exit(f"the benchmarks need the corpus and the peers' scripts, in {SHARED}")
     if arguments.write:
-        write(show(row for topic in HEADLINES for row in rows([topic]) if re.search(HEADLINES[topic], row.what)))
+        write(
+            show(
+                row
+                for topic in HEADLINES
+                for row in rows([topic], for_manual=True)
+                if re.search(HEADLINES[topic], row.what)
+            )
+        )
     else:
         show(rows(arguments.only or TOPICS))

@@ -1,6 +1,6 @@
 """What each public call of `Simulation` and `State` costs, by geometric mean over corpus tasks, on both engines.
 
-python -m benchmarks.calls [--each] [--sample SEED]
+python -m benchmarks.calls [--each] [--sample SEED | --all]
 """
 
 import copy
@@ -85,10 +85,10 @@ def microseconds(call: str, names: dict) -> float:
     return (time.process_time() - began) / done * 1e6
 
 
-def measure(each: bool = False, seed: int | None = None) -> Iterator[Row]:
+def measure(each: bool = False, seed: int | None = None, count: int | None = SAMPLED) -> Iterator[Row]:
     pin()
     timings = defaultdict(list)
-    for name, task in islice(tasks(fresh_seed(seed)), SAMPLED):
+    for name, task in islice(tasks(fresh_seed(seed)), count):
         settings = setting(task, "ground"), setting(task, "lifted")
         for call in CALLS:
             timings[call].append(pair := [microseconds(call, names) for names in settings])

@@ -1,6 +1,6 @@
 """The walks of `stepping` on probabilistic tasks, numeric ones, recursive derived predicates, and two cores.
 
-python -m benchmarks.other_stepping [--each] [--sample SEED]
+python -m benchmarks.other_stepping [--each] [--sample SEED | --all]
 """
 
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from statistics import geometric_mean
 
 from benchmarks.stepping import (
     GROUND_PEERS,
+    SAMPLED,
     Files,
     compare,
     corpus_tasks,
@@ -33,12 +34,12 @@ def two_cores() -> Iterator[Row]:
         yield Row(f"{what} on two cores", "steps/s", two, "ours on one", one, two / one, target)
 
 
-def measure(each: bool = False, seed: int | None = None) -> Iterator[Row]:
+def measure(each: bool = False, seed: int | None = None, count: int | None = SAMPLED) -> Iterator[Row]:
     pin()
     fill_kernel_cache()
     seed = fresh_seed(seed)
     for family, label in (("ppddl", "Probabilistic"), ("numeric", "Numeric")):
-        tasks = sample(corpus_tasks(family, "small", seed), ("plado",))
+        tasks = sample(corpus_tasks(family, "small", seed), ("plado",), count)
         for engine in ("lifted", "ground"):
             rates = [(files, ours("lifted,ground", files)[engine]) for files in tasks]
             yield from compare(f"{label}, {engine}", rates, ("plado",), (3, 3), each)

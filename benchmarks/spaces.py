@@ -1,6 +1,6 @@
 """Searching with `successors`, `expand` and `state_space`, beside Mimir and plado, on one core.
 
-python -m benchmarks.spaces [--each] [--sample SEED]
+python -m benchmarks.spaces [--each] [--sample SEED | --all]
 """
 
 import resource
@@ -109,11 +109,11 @@ def blocks_world() -> None:
     print([time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024])
 
 
-def measure(each: bool = False, seed: int | None = None) -> Iterator[Row]:
+def measure(each: bool = False, seed: int | None = None, count: int | None = SAMPLED) -> Iterator[Row]:
     pin()
     seed = fresh_seed(seed)
     loops, expands, spaces = [], [], []
-    for name, task, peer in islice(beside_mimir(seed), SAMPLED):
+    for name, task, peer in islice(beside_mimir(seed), count):
         simulation = task.simulation(engine="ground")
         loops.append(row(name, rate(by_successors, simulation, MOST_STATES), "mimir-grounded", peer["loop_per_s"]))
         expands.append(row(name, rate(by_expand, simulation, MOST_STATES), "mimir-grounded", peer["loop_per_s"]))
@@ -122,7 +122,7 @@ def measure(each: bool = False, seed: int | None = None) -> Iterator[Row]:
     yield from summarised("Breadth-first search by `expand`", expands, "mimir-grounded", 2, each)
     yield from summarised("`state_space`", spaces, "Mimir's sampler", 8, each)
     loops, expands = [], []
-    for name, task, peer in islice(beside_plado(seed), SAMPLED):
+    for name, task, peer in islice(beside_plado(seed), count):
         simulation = task.simulation(engine="ground")
         loops.append(row(name, rate(by_successors, simulation, MOST_RANDOM_STATES), "plado", peer["states_per_s"]))
         expands.append(row(name, rate(by_expand, simulation, MOST_RANDOM_STATES), "plado", peer["states_per_s"]))

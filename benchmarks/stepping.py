@@ -1,6 +1,6 @@
 """Random walks through each of our interfaces, beside the other PDDL simulators, on one core.
 
-python -m benchmarks.stepping [--each] [--sample SEED]
+python -m benchmarks.stepping [--each] [--sample SEED | --all]
 """
 
 import argparse
@@ -57,7 +57,7 @@ def corpus_tasks(family: str, size: str, seed: int) -> list[Files]:
     return files
 
 
-def sample(tasks: list[Files], engines: tuple[str, ...], count: int = SAMPLED) -> list[Files]:
+def sample(tasks: list[Files], engines: tuple[str, ...], count: int | None) -> list[Files]:
     """The first tasks that a peer can run."""
     return list(islice((files for files in tasks if results(engines, files)), count))
 
@@ -111,10 +111,10 @@ def fill_kernel_cache() -> None:
     )
 
 
-def measure(each: bool = False, seed: int | None = None) -> Iterator[Row]:
+def measure(each: bool = False, seed: int | None = None, count: int | None = SAMPLED) -> Iterator[Row]:
     pin()
     fill_kernel_cache()
-    tasks = sample(corpus_tasks("classical", "medium", fresh_seed(seed)), GROUND_PEERS)
+    tasks = sample(corpus_tasks("classical", "medium", fresh_seed(seed)), GROUND_PEERS, count)
     for what, interface, peers, targets in (
         ("`Simulation`, ground", "ground", GROUND_PEERS, (4, 1)),
         ("`PddlVectorEnv`, 256 environments", "vector", GROUND_PEERS, (15, None)),
@@ -127,12 +127,14 @@ def measure(each: bool = False, seed: int | None = None) -> Iterator[Row]:
     yield from grounding(tasks, each)
 
 
-def main(measure: Callable[[bool, int | None], Iterator[Row]], description: str | None) -> None:
+def main(measure: Callable[[bool, int | None, int | None], Iterator[Row]], description: str | None) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--each", action="store_true", help="a row for each task")
-    parser.add_argument("--sample", type=int, metavar="SEED", help="draws the same corpus tasks as an earlier run")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--sample", type=int, metavar="SEED", help="draws the same corpus tasks as an earlier run")
+    choice.add_argument("--all", action="store_true", help=f"a task from every domain, in place of {SAMPLED}")
     arguments = parser.parse_args()
-    show(measure(arguments.each, arguments.sample))
+    show(measure(arguments.each, arguments.sample, None if arguments.all else SAMPLED))
 
 
 if __name__ == "__main__":

@@ -76,7 +76,8 @@ class Joins:
         if tail:
             given = tuple(term for loop in head.loops for term in loop.terms)
             out.line(f"keys += {self._table(given, JoinOrder((), tail, plan.domains, 0), 0, key)}")
-            out.line(guard)
+            if guard:
+                out.line(guard)
         else:
             out.line(f"keys.append({key(out)})")
         return plan.domains
