@@ -17,7 +17,7 @@ from worldstep.world import require_action_list
 
 Answer = TypeVar("Answer")
 
-# A `Snapshot` as a plain tuple, which is quicker to make. So are the bytes that stand for a ground state.
+# The fields of a `Snapshot`. To make a step quicker, this is a plain tuple, and a ground state stays bytes until read.
 _Place = tuple[State | bytes, int, int, int]
 
 # Objects that are made this way, with their slots then filled in, take a third of the time.

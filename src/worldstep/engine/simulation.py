@@ -32,7 +32,7 @@ LIFTED_STEP_SECONDS = 3e-6
 class Simulation:
     """Make one with `Task.simulation`. The same seed gives the same episodes on every engine."""
 
-    # `applicable`, `step` and `solved` do a ground executor's usual work themselves. Calling it would add an eighth.
+    # `applicable`, `step` and `solved` do a ground executor's usual work themselves. Calling it would add a tenth.
 
     __slots__ = (
         "_asked",
