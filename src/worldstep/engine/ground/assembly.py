@@ -28,7 +28,7 @@ def assemble(vocabulary: Vocabulary, limits: Limits, network: Network) -> Ground
     needs = Needs.of(network)
     del network.needy[:], network.needed[:]
     matcher: Planes | Tree
-    if np.count_nonzero(np.diff(needs.starts) > needs.plane_count()) > MANY_LONG_ACTIONS:
+    if np.count_nonzero(np.diff(needs.starts) > needs.plane_count) > MANY_LONG_ACTIONS:
         matcher = Tree(needs, None)
     else:
         matcher = Planes(needs, 1 + len(network.atoms) + len(network.nodes))

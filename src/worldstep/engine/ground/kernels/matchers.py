@@ -29,18 +29,18 @@ class Needs(NamedTuple):
     needy: Array
     needed: Array
     starts: Array
+    plane_count: int  # how many `Planes` would use
 
     @classmethod
     def of(cls, network: Network) -> "Needs":
         needy, needed = np.frombuffer(network.needy, np.int32), np.frombuffer(network.needed, np.int32)
         kept = np.flatnonzero(needed != ALWAYS)
         kept = kept[np.argsort(needy[kept], kind="stable")]
-        return cls(needy[kept], needed[kept], starts_of(needy[kept], len(network.actions)))
-
-    def plane_count(self) -> int:
-        """Each plane slows every line, so a few actions with very many needs do not get one for each."""
-        lengths = np.append(np.diff(self.starts), 1)
-        return int(min(lengths.max(), max(np.quantile(lengths, 0.9), USUAL_PLANES), MOST_PLANES))
+        starts = starts_of(needy[kept], len(network.actions))
+        # Each plane slows every line, so a few actions with very many needs do not get one for each.
+        lengths = np.append(np.diff(starts), 1)
+        plane_count = int(min(lengths.max(), max(np.quantile(lengths, 0.9), USUAL_PLANES), MOST_PLANES))
+        return cls(needy[kept], needed[kept], starts, plane_count)
 
 
 class Planes:
@@ -52,7 +52,7 @@ class Planes:
     def __init__(self, needs: Needs, first_free_node: int) -> None:
         needy, needed, starts = needs.needy, needs.needed.copy(), needs.starts
         lengths, gates = np.diff(starts), dict[Gate, int]()
-        depth = self.plane_count = needs.plane_count()
+        depth = self.plane_count = needs.plane_count
         for action in np.flatnonzero(lengths > depth).tolist():
             last = starts[action] + depth - 1
             needed[last] = 2 * gates.setdefault(
