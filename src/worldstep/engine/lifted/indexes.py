@@ -32,13 +32,16 @@ class Index(NamedTuple):
     offset: int
     strides: tuple[int, ...]
 
+    def slot(self, row: Row) -> int:
+        """Reads only the given places of `row`."""
+        return self.offset + sum(map(mul, [row[place] for place in self.shape.given], self.strides))
+
     def entries(self, rows: Iterable[Row]) -> Iterator[tuple[int, Member]]:
-        _, given, found, equal = self.shape
+        _, _, found, equal = self.shape
         for row in rows:
             member = tuple([row[place] for place, domain in found if row[place] in domain])
             if len(member) == len(found) and (not equal or all(row[a] == row[b] for a, b in equal)):
-                slot = self.offset + sum(map(mul, [row[place] for place in given], self.strides))
-                yield slot, member[0] if len(member) == 1 else member
+                yield self.slot(row), member[0] if len(member) == 1 else member
 
 
 class Indexes:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from math import prod
-from operator import mul
 
 from worldstep.engine.core.language import (
     And,
@@ -122,8 +121,7 @@ class Joins:
 
     def slot(self, atom: Atom, domains: Domains) -> int:
         """Where a store's lookup finds the true atoms that match this one, whatever its variables stand for."""
-        index = self.indexes.register(_shape(atom, tuple(sorted(free_variables(atom))), domains))
-        return index.offset + sum(map(mul, [atom.terms[place] for place in index.shape.given], index.strides))
+        return self.indexes.register(_shape(atom, tuple(sorted(free_variables(atom))), domains)).slot(atom.terms)
 
     def _follow(self, out: Function, plan: JoinOrder, depth: int, guard: str = "", spend: str = "") -> None:
         if len(plan.loops) > MOST_LOOPS - out.loops:
