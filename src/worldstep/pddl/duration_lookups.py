@@ -79,14 +79,12 @@ class DurationLookups:
         return replace(domain, functions=self._functions, actions=actions, durative_actions=durative)
 
     def _effect(self, node: s.Effect) -> s.Effect:
-        match node:
-            case s.AllOf():
-                return replace(node, parts=tuple(map(self._effect, node.parts)))
-            case s.When() | s.ForEach():
-                return replace(node, effect=self._effect(node.effect))
-            case s.AssignObject(value=True):
-                return s.AllOf((node, *self._updates(node.atom)), at=node.at)
-        return node
+        return s.replace_changes(node, self._with_updates)
+
+    def _with_updates(self, change: s.SetAtom | s.Update) -> s.Effect:
+        if isinstance(change, s.AssignObject) and change.value:
+            return s.AllOf((change, *self._updates(change.atom)), at=change.at)
+        return change
 
     def _updates(self, assigned: s.Atom) -> Iterator[s.Effect]:
         for name, parameters, value, changing in self._lookups:

@@ -586,7 +586,7 @@ def replace_changes(effect: Effect, by: Callable[[SetAtom | Update], Effect]) ->
         case SetAtom() | Update():
             return by(effect)
         case AllOf():
-            return AllOf(tuple(replace_changes(part, by) for part in effect.parts))
+            return replace(effect, parts=tuple(replace_changes(part, by) for part in effect.parts))
         case Probabilistic():
             return Probabilistic(tuple((chance, replace_changes(branch, by)) for chance, branch in effect.branches))
         case OneOf():
