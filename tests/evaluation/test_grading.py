@@ -11,6 +11,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+import worldstep
 from tests.evaluation.course import (
     ONWARD,
     PROBLEM,
@@ -383,15 +384,27 @@ def slow_world(objects):
       (:init {" ".join(f"(= (n o{n}) 1)" for n in range(objects))}) (:goal (done)))"""
 
 
+def objects_for_a_step_of(seconds):
+    """Measured here, so that a faster machine or engine still gets a slow world."""
+    simulation = worldstep.parse(slow_world(20)).simulation(engine="lifted")
+    simulation.step("(churn)")
+    began = time.process_time()
+    for _ in range(4):
+        simulation.step("(churn)")
+    return round(20 * (seconds * 4 / (time.process_time() - began)) ** 0.25)
+
+
 @pytest.mark.slow
 def test_the_simulators_time_is_free_and_a_step_that_runs_away_is_its_own_fault(tmp_path):
     suite = 'problems = ["endless.pddl", "slow.pddl"]\nagents = "a.py"\nseeds = 1\nlimits = {seconds = 0.1, steps = 4}'
-    files = {"slow.pddl": slow_world(30), "endless.pddl": slow_world(400), "a.py": "agent = lambda view: '(churn)'"}
+    objects = objects_for_a_step_of(0.5)
+    files = {"slow.pddl": slow_world(objects), "endless.pddl": slow_world(10 * objects)}
+    files["a.py"] = "agent = lambda view: '(churn)'"
     cli("eval", write_course(tmp_path, suite, files), "--workers", 1, status=1)
     endless, slow = (entry.result for entry in stored(tmp_path / "suite.db"))
     assert (endless.outcome, endless.reason) == ("simulator-error", "the simulator spent more than 10 s on one request")
     assert slow.outcome == "step-limit"
-    assert slow.seconds > 0.5
+    assert slow.seconds > 0.4  # longer than the agent may compute and sleep together
 
 
 @pytest.mark.slow
