@@ -10,7 +10,7 @@ from tests.semantics.budget import batch_name, batches
 from tests.semantics.cases import action, after, listed, task
 from tests.semantics.judge import Judge, generated
 from worldstep.engine.core.arithmetic import TESTS, subtract
-from worldstep.engine.lifted import listers, source
+from worldstep.engine.lifted import gates, listers, source
 
 ROADS = """(:predicates (road ?a ?b) (shut ?a) (reach ?a ?b) (cut-off ?a) (everywhere ?a))
   (:derived (reach ?a ?b) (and (not (shut ?b)) (or (road ?a ?b) (exists (?c) (and (reach ?a ?c) (road ?c ?b))))))
@@ -38,7 +38,8 @@ def test_recursive_derived_atoms_follow_cycles_that_break_and_mend():
 @pytest.mark.parametrize("seeds", batches(1, 20), ids=batch_name)
 def test_gated_schemas_and_tables_that_overflow_agree_with_the_reference(seeds, monkeypatch):
     monkeypatch.setattr(listers, "FEW_SCHEMAS", 0)
-    monkeypatch.setattr(listers, "FEW_BEHIND_A_GATE", 0)
+    monkeypatch.setattr(gates, "FEW_BEHIND_A_GATE", 0)
+    monkeypatch.setattr(gates, "SAMPLED_STATES", 4)
     monkeypatch.setattr(source, "MOST_ENTRIES", 3)
     for seed in seeds:
         with generated(16_000_000 + seed, ("numbers", "when", "derived", "namesakes")) as world:
@@ -57,6 +58,19 @@ def test_a_list_that_went_stale_behind_a_shut_gate_is_made_again(monkeypatch):
         0,
         1,
     ]
+
+
+def test_a_list_that_went_stale_behind_a_gate_is_not_used_once_the_gates_are_chosen_again(monkeypatch):
+    monkeypatch.setattr(listers, "FEW_SCHEMAS", 0)
+    actions = action("open", "(p)"), action("shut", "(not (p))"), action("light", "(q)"), action("dim", "(not (q))")
+    use, put = action("use", when="(and (p) (q) (on ?x))", parameters="?x"), action("put", "(on ?x)", parameters="?x")
+    simulation = task(*actions, use, put, init="(p) (on a)").simulation(0, "lifted")
+    after(simulation, "shut", "light")  # the first gate is `(q)`, but the sample will show that `(p)` is the rarer
+    assert not any("use" in listed(simulation) for _ in range(gates.SAMPLED_STATES - 4))
+    assert "use" in listed(after(simulation, "open"))
+    after(simulation, "dim")
+    assert not any("use" in listed(simulation) for _ in range(8))
+    assert "use" in listed(after(simulation, "light"))
 
 
 def test_schemas_behind_atoms_with_a_parameter_and_an_object_are_listed_as_on_the_ground_executor():
