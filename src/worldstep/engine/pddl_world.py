@@ -113,13 +113,17 @@ class PddlWorld:
         """Observations, proprioception and the world after `actions`. This world stays as it is."""
         if type(actions) is not list:
             require_action_list(actions)
+        listed: Sequence[Action] | None
         world, family, listed = self, self._family, None
         for action in actions:
             if world._solved:
                 raise InvalidActionError("the problem is solved, so this episode is over: `reset()` starts the next")
-            cursor, place = family.borrow(), world._place
             try:
-                if cursor.at is not place:
+                cursor = family.idle.pop()
+            except IndexError:
+                cursor = family.borrow()
+            try:
+                if cursor.at is not (place := world._place):
                     cursor.seek(world)
                 simulation, cursor.at = cursor.simulation, None
                 simulation.step(action)
@@ -128,19 +132,28 @@ class PddlWorld:
                 if ground is None:
                     saved, world._solved, listed = simulation.executor.state(), simulation.solved, None
                 else:
-                    saved, world._solved = ground.head.tobytes(), ground.status & 1 == 1
+                    saved, status, short_listing = ground.head.tobytes(), ground.status, ground.short_listing
+                    world._solved = status & 1 == 1
                     # Listing now costs less than coming back for it. One that is too long is refused when it is read.
-                    listed = None if world._solved or ground.status >> 1 > cursor.most else simulation.applicable()
+                    if status < ground.short_status:
+                        listed = short_listing(ground.address)
+                    else:
+                        listed = simulation.applicable() if status >> 1 <= cursor.most else None
                 world._signals = tuple(simulation.executor.signals()) if cursor.has_signals else ()
                 world._before, seed, episode, steps = place
                 world._place = cursor.at = saved, seed, episode, steps + 1
             finally:
                 family.idle.append(cursor)
             world._family, world._begun, world._state = family, True, None
-        observations, proprioception = _Observations(), _Proprioception()
+        proprioception: _Proprioception
+        if listed is None or world._solved:
+            proprioception = _Unlisted()
+        else:
+            proprioception = _Listed()
+            proprioception.actions, proprioception.solved = listed, False
+        observations = _Observations()
         observations.world = proprioception.world = world
         observations.known = proprioception.goals = None
-        proprioception.listed = listed
         return observations, proprioception, world
 
     def fork(self, seed: int) -> Self:
@@ -244,16 +257,9 @@ class _Observations(Observations):
 
 
 class _Proprioception(Proprioception):
-    __slots__ = ("goals", "listed", "world")
+    __slots__ = ("goals", "world")
     world: PddlWorld
-    listed: Sequence[Action] | None
     goals: Goals | None
-
-    @property
-    def actions(self) -> Sequence[Action]:
-        if self.listed is None:
-            self.listed = [] if self.world._solved else self.world.ask(_APPLICABLE)
-        return self.listed
 
     @property
     def reached(self) -> tuple[int, ...]:
@@ -263,11 +269,29 @@ class _Proprioception(Proprioception):
     def unreached(self) -> tuple[int, ...]:
         return self._goals().unreached
 
-    @property
-    def solved(self) -> bool:
-        return self.world._solved
-
     def _goals(self) -> Goals:
         if self.goals is None:
             self.goals = self.world.ask(_GOALS)
         return self.goals
+
+
+class _Listed(_Proprioception):
+    """Has what an agent reads at every step in slots, which are quicker than properties."""
+
+    __slots__ = ("actions", "solved")
+    actions: Sequence[Action]
+    solved: bool
+
+
+class _Unlisted(_Proprioception):
+    __slots__ = ("_listed",)
+
+    @property
+    def actions(self) -> Sequence[Action]:
+        if not hasattr(self, "_listed"):
+            self._listed: Sequence[Action] = [] if self.world._solved else self.world.ask(_APPLICABLE)
+        return self._listed
+
+    @property
+    def solved(self) -> bool:
+        return self.world._solved

@@ -32,10 +32,11 @@ LIFTED_STEP_SECONDS = 3e-6
 class Simulation:
     """Make one with `Task.simulation`. The same seed gives the same episodes on every engine."""
 
-    # `applicable`, `step` and `solved` do a ground executor's usual work themselves. Calling it would add a tenth.
+    # `applicable`, `step` and `solved` do an executor's usual work themselves. Calling it would add a tenth.
 
     __slots__ = (
         "_asked",
+        "_lifted",
         "_most",
         "_origin",
         "_scratch",
@@ -64,12 +65,21 @@ class Simulation:
     def applicable(self) -> Sequence[Action]:
         """The actions that the agent can tell are applicable, by name and then arguments."""
         ground = self.ground
-        if ground is not None and (count := ground.status >> 1) <= ground.listing_room and count <= self._most:
-            listing = Listing()
-            listing.numbers = ground.listing[:count]
-            listing.actions = ground.actions
-            return listing
+        if ground is not None:
+            if ground.status < ground.short_status:
+                kernel = ground.short_listing
+                return kernel(ground.address)
+            if (count := ground.status >> 1) <= ground.listing_room and count <= self._most:
+                listing = Listing()
+                listing.numbers = ground.listing[:count]
+                listing.actions = ground.actions
+                return listing
         try:
+            if (lifted := self._lifted) is not None and not self._waiting:  # `auto` has the executor time its listings
+                listing, lister = Listing(), lifted.lister
+                listing.numbers = lister(lifted, lifted.true, lifted.lookup, lifted.numbers, self._most)
+                listing.actions = lifted.actions
+                return listing
             return self.executor.applicable(self._most)
         except ListingTooLongError:
             raise self.listing_refusal() from None
@@ -119,8 +129,12 @@ class Simulation:
     @property
     def solved(self) -> bool:
         """Whether every goal is reached."""
-        ground = self.ground
-        return self.executor.solved() if ground is None else ground.status & 1 == 1
+        if (ground := self.ground) is not None:
+            return ground.status & 1 == 1
+        if (lifted := self._lifted) is not None:
+            test_goal = lifted.test_goal
+            return test_goal(lifted.true, lifted.lookup, lifted.numbers)
+        return self.executor.solved()
 
     def goals(self) -> Goals:
         """The indices of the problem's goals that are reached, and of those that are not."""
@@ -282,6 +296,7 @@ class Simulation:
 
     def _use(self, executor: Executor) -> None:
         self.executor = executor
+        self._lifted = executor if type(executor) is LiftedExecutor else None
         self.ground = cast("GroundExecutor", executor) if isinstance(executor, Lookahead) else None
 
     def _refusal(self, action: Action) -> InvalidActionError:

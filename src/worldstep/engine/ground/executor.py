@@ -21,7 +21,7 @@ from worldstep.engine.ground.packed import PackedState, packed
 from worldstep.engine.ground.program import GroundProgram
 from worldstep.engine.ground.threads import core_count, spread
 from worldstep.engine.items import Action
-from worldstep.engine.listing import Listing, ListingTooLongError
+from worldstep.engine.listing import LONGEST_SHORT_LISTING, Listing, ListingTooLongError, ShortListing
 from worldstep.engine.state import Outcome, State
 
 FIRST_LISTING_ROOM = 256
@@ -66,6 +66,8 @@ class GroundExecutor(Lookahead):
         "numbers",
         "program",
         "scratch",
+        "short_listing",
+        "short_status",
         "status",
         "step_kernel",
     )
@@ -74,7 +76,10 @@ class GroundExecutor(Lookahead):
         machine = program.machine
         self.program = program
         self.actions, self.numbers = program.actions, program.numbers
-        self._serve, self.step_kernel = program.serve, program.step
+        self._serve, self.step_kernel, self.short_listing = program.serve, program.step, program.short_listing
+        # A status below `short_status` means that `short_listing` can be called. It picks from a list of every action.
+        longest = min(LONGEST_SHORT_LISTING, program.limits.listed_actions) if type(self.actions) is list else -1
+        self.short_status = 2 * (longest + 1)
         self._read_state, self._read_outcome = program.state_format.unpack_from, program.outcome_format.unpack_from
         self._read_rows, self._write_packed = program.outcome_format.iter_unpack, program.packed_format.pack_into
         # One allocation, since forks make executors by the thousand.
@@ -88,6 +93,7 @@ class GroundExecutor(Lookahead):
         self._wanted = scratch[machine.offset("wanted") :]
         self._perceived = scratch[machine.offset("perceived") :].cast("i")
         self.handle = Handle(program=machine.address, state=address, scratch=address + program.state_bytes)
+        self.handle.actions, self.handle.listing_class = id(self.actions), id(ShortListing)
         self.address = self.handle.address
         self._outcomes = memoryview(b"")
         self._outcome_bytes, self._most_outcomes = program.outcome_format.size, program.limits.successors

@@ -1,7 +1,7 @@
 """A ground task in memory, which all of its executors, batches and rollouts share."""
 
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from math import nan
 from struct import Struct
 from typing import Any
@@ -12,7 +12,7 @@ from worldstep.engine.core.memo import MOST_ENTRIES, Memo
 from worldstep.engine.core.vocabulary import Vocabulary
 from worldstep.engine.ground.build.network import ALWAYS, NEVER, Network
 from worldstep.engine.ground.kernels.arrays import Array, aligned_bytes, starts_of
-from worldstep.engine.ground.kernels.entry import Request, load_serve, load_step
+from worldstep.engine.ground.kernels.entry import Request, load_serve, load_short_listing, load_step
 from worldstep.engine.ground.kernels.instructions import Instructions
 from worldstep.engine.ground.kernels.layout import (
     LINE_BITS,
@@ -30,6 +30,7 @@ from worldstep.engine.ground.kernels.records import WORD_BYTES, Home
 from worldstep.engine.ground.kernels.wiring import Wiring
 from worldstep.engine.hashing import HASH_MASK, KEY_MODULUS, key_weight
 from worldstep.engine.items import Action
+from worldstep.engine.listing import ShortListing
 from worldstep.limits import Limits
 
 FEW_ACTIONS = 20_000
@@ -69,6 +70,7 @@ class GroundProgram:
         self.actions: list[Action] | Memo[int, Action] = Memo(self._action)
         self.numbers: dict[Action, int] = {}  # those met so far. A plain dictionary is quicker to read than a `Memo`
         self.serve, self.step = load_serve(), load_step()
+        self.short_listing: Callable[[int], ShortListing] = load_short_listing()
 
         wiring = Wiring(network, matcher, instructions.fluents_read, any(each.recursive for each in core.strata))
         machine = self.machine = Machine(**instructions.tables, **matcher.tables, **wiring.tables)

@@ -33,9 +33,10 @@ GROUNDING_TURN_SECONDS = 0.015
 
 def _load_kernels() -> None:
     from worldstep.engine.ground import assembly  # noqa: F401  # so that nothing is left to import afterwards
-    from worldstep.engine.ground.kernels.entry import load_serve, load_step, load_walk
+    from worldstep.engine.ground.kernels.entry import load_serve, load_short_listing, load_step, load_walk
 
     load_serve()
+    load_short_listing()
     load_step()
     load_walk()
 

@@ -1,7 +1,7 @@
 """One state of a task, stepped by its generated code."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from math import nan
 from time import perf_counter
 from typing import Self
@@ -16,11 +16,26 @@ from worldstep.engine.state import State
 
 
 class LiftedExecutor(Store):
-    __slots__ = ("_derived", "_list", "_moves", "_program", "bindings_left", "episode_key", "fired", "lists", "steps")
+    __slots__ = (
+        "_derived",
+        "_moves",
+        "_program",
+        "actions",
+        "bindings_left",
+        "episode_key",
+        "fired",
+        "lister",
+        "lists",
+        "steps",
+        "test_goal",
+    )
 
     def __init__(self, program: Program) -> None:
         super().__init__(program.indexes)
-        self._program, self._list, self._moves = program, program.listers.listed_keys, program.moves
+        self._program, self.actions = program, program.vocabulary.actions
+        self.lister: Callable[..., list[int]] = program.listers.listed_keys
+        self.test_goal: Callable[..., bool] = program.solved
+        self._moves = program.moves
         self.lists: list[list[int]] = [[]] * program.listers.list_count  # each is replaced whole, never changed
         self._derived: list[set[int] | None] = [None] * len(program.strata)
         self.episode_key = 0
@@ -90,22 +105,18 @@ class LiftedExecutor(Store):
         return move is not None and move[0](self, self.true, self.lookup, self.numbers, move[1])
 
     def applicable(self, most: int) -> Sequence[Action]:
-        # Repeats `listed_keys`, as a call costs a twentieth of a small task's step.
-        began, listing, program = perf_counter(), Listing(), self._program
-        listing.numbers = self._list(self, self.true, self.lookup, self.numbers, most)
-        listing.actions = program.vocabulary.actions
-        program.busy_seconds += perf_counter() - began
+        listing = Listing()
+        listing.numbers, listing.actions = self.listed_keys(most), self.actions
         return listing
 
     def listed_keys(self, most: int) -> list[int]:
         began = perf_counter()
-        keys: list[int] = self._list(self, self.true, self.lookup, self.numbers, most)
+        keys = self.lister(self, self.true, self.lookup, self.numbers, most)
         self._program.busy_seconds += perf_counter() - began
         return keys
 
     def solved(self) -> bool:
-        solved: bool = self._program.solved(self.true, self.lookup, self.numbers)
-        return solved
+        return self.test_goal(self.true, self.lookup, self.numbers)
 
     def goals(self) -> Sequence[bool]:
         goals: list[bool] = self._program.goals(self.true, self.lookup, self.numbers)

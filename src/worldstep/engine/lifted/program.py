@@ -65,7 +65,7 @@ class Program:
         self.random_init = self._stages.compile_phases((Phase((core.random_init,)),))
         self.start = self._stages.compile_phases(core.start)
         self.after = self._stages.compile_phases(core.after)
-        self.solved = self._tests("return bool({})", [core.solved])
+        self.solved = self._tests("return True if {} else False", [core.solved])
         self.goals: Generated = lambda *state: [self.solved(*state)]
         if len(core.goals) != 1:
             self.goals = self._tests("return [*map(bool, [{}])]", core.goals)

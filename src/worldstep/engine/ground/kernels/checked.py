@@ -108,6 +108,11 @@ def write_bits(target: Any, start: int, word: int) -> None:
     target.items[start : start + 64] = [word >> bit & 1 for bit in range(64)]
 
 
+def picked(kind: int, items: int, places: Any, count: int) -> Any:
+    new, source = (ctypes.cast(address, ctypes.py_object).value for address in (kind, items))
+    return new(source[places[rank]] for rank in range(count))
+
+
 def unsigned(word: int) -> int:
     return int(word) & MASK
 

@@ -1,6 +1,7 @@
 """The kernels behind a ground executor. Most requests share `serve`, since each entry takes time to compile."""
 
 from enum import IntEnum, auto
+from typing import Any
 
 from worldstep.engine.core.draws import PICK_SALT, fraction, step_key
 from worldstep.engine.ground.kernels.arrays import Array
@@ -18,6 +19,7 @@ from worldstep.engine.ground.kernels.primitives import (
     open_handle,
     open_machine,
     part,
+    picked,
     pointer_to,
     unsigned,
     without_lowest,
@@ -68,6 +70,12 @@ def _serve(handle: int, request: int, argument: int) -> int:
     elif request == Request.PERCEIVE:
         return _perceive(m)
     return _status(m, h)
+
+
+def _short_listing(handle: int) -> Any:
+    h = open_handle(handle, 0, 0)
+    m = open_machine(h.program, h.state, h.scratch)
+    return picked(h.listing_class, h.actions, h.listing, min(m.listed_count, h.listing_room))
 
 
 @inlined
@@ -121,6 +129,7 @@ def _walk(
 
 
 load_step = entry("int64(int64, int64)", nogil=False)(_step)
+load_short_listing = entry("(int64,)", nogil=False)(_short_listing)
 load_serve = entry("int64(int64, int64, int64)", nogil=False)(_serve)
 load_walk = entry("void(int64, int64, int64, int64, int64[::1], int64, int64, int64, float64[:, ::1])", nogil=True)(
     _walk

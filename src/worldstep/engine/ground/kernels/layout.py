@@ -239,6 +239,8 @@ class Handle(Record):
     scratch: int = number()
     listing_room: int = number()
     listing: Integers = table(int32)  # the listed actions, if they fit
+    actions: int = number()  # the `id` of a list of every `Action`
+    listing_class: int = number()  # the `id` of `ShortListing`
     outcome_room: int = number()  # a power of two
     outcomes: Integers = table(int64)  # rows of `Column`
     outcome_index: Integers = table(int32)  # a hash table of rows, with twice the room

@@ -11,7 +11,7 @@ from numba import types as numba_types
 from numba.core import cgutils as numba_cgutils
 from numba.core import imputils
 from numba.core.typing import templates
-from numba.extending import intrinsic, models, register_jitable, register_model, type_callable
+from numba.extending import box, intrinsic, models, register_jitable, register_model, type_callable
 
 from worldstep.engine.ground.kernels import vectors
 from worldstep.engine.ground.kernels.records import LINE, WORD_BYTES, Field, Home, Record
@@ -21,7 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba's extension interface has few annotations.
 types, cgutils, lowering, typing = cast(tuple[Any, ...], (numba_types, numba_cgutils, imputils, templates))
-_typed, _modelled = cast(tuple[Any, ...], (type_callable, register_model))
+_typed, _modelled, _boxed = cast(tuple[Any, ...], (type_callable, register_model, box))
 _WORD = vectors.WORD
 
 
@@ -229,6 +229,35 @@ def write_bits(_: Any, target: Any, start: Any, word: Any) -> Any:
         return context.get_dummy_value()
 
     return (types.void(target, types.int64, types.int64), build) if target.item == types.int8 else None
+
+
+class _ObjectType(types.Opaque):  # type: ignore[misc, name-defined]
+    """A new reference to a Python object, or null once an exception is set. A kernel can only return it."""
+
+
+_modelled(_ObjectType)(models.OpaqueModel)
+_boxed(_ObjectType)(lambda kind, reference, boxer: reference)
+
+
+@intrinsic
+def picked(_: Any, kind: Any, items: Any, places: Any, count: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        python = context.get_python_api(builder)
+        subclass, source = (builder.inttoptr(address, python.pyobj) for address in arguments[:2])
+        allocator = ir.FunctionType(python.pyobj, [python.pyobj, python.py_ssize_t])
+        allocate = cgutils.get_or_insert_function(builder.module, allocator, "PyType_GenericAlloc")
+        new = builder.call(allocate, [subclass, python.py_ssize_t(0)])
+        result = cgutils.alloca_once_value(builder, new)
+        with builder.if_then(cgutils.is_not_null(builder, new)), cgutils.for_range(builder, arguments[3]) as loop:
+            place = builder.sext(builder.load(builder.gep(arguments[2], [loop.index])), python.py_ssize_t)
+            failed = python.list_append(new, python.list_getitem(source, place))
+            with builder.if_then(cgutils.is_not_null(builder, failed), likely=False):  # out of memory
+                python.decref(new)
+                builder.store(python.get_null_object(), result)
+                loop.do_break()
+        return builder.load(result)
+
+    return _ObjectType("object")(types.int64, types.int64, places, types.int64), build
 
 
 @intrinsic

@@ -29,6 +29,9 @@ pointer_to: Callable[[Array], Pointer[Any]] = _chosen.pointer_to  # to the items
 copy: Callable[[Pointer[Any], int, Pointer[Any], int, int], None] = _chosen.copy
 # `write_bits(target, start, word)` sets 64 bytes to 0 or 1, one for each bit.
 write_bits: Callable[[Pointer[int], int, int], None] = _chosen.write_bits
+# `picked(kind, items, places, count)` makes a Python list of the `items` at the first `count` of the `places`. `kind`
+# is the `id` of a subclass of `list`, and `items` that of a list. The kernel must hold the GIL, and return the result.
+picked: Callable[[int, int, Pointer[int], int], Any] = _chosen.picked
 unsigned: Callable[[int], int] = _chosen.unsigned  # for `draws`. Mixed with a signed integer, it would give a float
 ones: Callable[[int], int] = _chosen.ones  # how many bits of a word are set
 lowest: Callable[[int], int] = _chosen.lowest  # the place of the lowest of those; there must be one
