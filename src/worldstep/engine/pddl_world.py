@@ -103,9 +103,9 @@ class PddlWorld:
             simulation, cursor.at = cursor.simulation, None
             _, simulation.seed, simulation.episode, _ = self._place
             simulation.reset(seed)
-            executor = simulation.executor
-            cursor.at = executor.state(), simulation.seed, simulation.episode, 0
-            return type(self)(family, cursor.at, executor.solved())
+            saved = simulation.state() if simulation.ground is None else simulation.ground.head.tobytes()
+            cursor.at = saved, simulation.seed, simulation.episode, 0
+            return type(self)(family, cursor.at, simulation.solved)
         finally:
             family.idle.append(cursor)
 
@@ -148,6 +148,7 @@ class PddlWorld:
         proprioception: _Proprioception
         if listed is None or world._solved:
             proprioception = _Unlisted()
+            proprioception.listed = None
         else:
             proprioception = _Listed()
             proprioception.actions, proprioception.solved = listed, False
@@ -284,13 +285,14 @@ class _Listed(_Proprioception):
 
 
 class _Unlisted(_Proprioception):
-    __slots__ = ("_listed",)
+    __slots__ = ("listed",)
+    listed: Sequence[Action] | None
 
     @property
     def actions(self) -> Sequence[Action]:
-        if not hasattr(self, "_listed"):
-            self._listed: Sequence[Action] = [] if self.world._solved else self.world.ask(_APPLICABLE)
-        return self._listed
+        if self.listed is None:
+            self.listed = [] if self.world._solved else self.world.ask(_APPLICABLE)
+        return self.listed
 
     @property
     def solved(self) -> bool:
