@@ -1,6 +1,6 @@
 """Random walks through each of our interfaces, beside the other PDDL simulators, on one core.
 
-python -m benchmarks.stepping [--each] [--sample SEED | --all]
+python -m benchmarks.stepping [--each] [--sample SEED | --all] [--size small|medium|large]
 """
 
 import argparse
@@ -111,10 +111,12 @@ def fill_kernel_cache() -> None:
     )
 
 
-def measure(each: bool = False, seed: int | None = None, count: int | None = SAMPLED) -> Iterator[Row]:
+def measure(
+    each: bool = False, seed: int | None = None, count: int | None = SAMPLED, size: str = "medium"
+) -> Iterator[Row]:
     pin()
     fill_kernel_cache()
-    tasks = sample(corpus_tasks("classical", "medium", fresh_seed(seed)), GROUND_PEERS, count)
+    tasks = sample(corpus_tasks("classical", size, fresh_seed(seed)), GROUND_PEERS, count)
     for what, interface, peers, targets in (
         ("`Simulation`, ground", "ground", GROUND_PEERS, (4, 1)),
         ("`PddlVectorEnv`, 256 environments", "vector", GROUND_PEERS, (15, None)),
@@ -127,15 +129,17 @@ def measure(each: bool = False, seed: int | None = None, count: int | None = SAM
     yield from grounding(tasks, each)
 
 
-def main(measure: Callable[[bool, int | None, int | None], Iterator[Row]], description: str | None) -> None:
+def main(measure: Callable[..., Iterator[Row]], description: str | None, has_sizes: bool = False) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--each", action="store_true", help="a row for each task")
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--sample", type=int, metavar="SEED", help="draws the same corpus tasks as an earlier run")
     choice.add_argument("--all", action="store_true", help=f"a task from every domain, in place of {SAMPLED}")
-    arguments = parser.parse_args()
-    show(measure(arguments.each, arguments.sample, None if arguments.all else SAMPLED))
+    if has_sizes:
+        parser.add_argument("--size", choices=("small", "medium", "large"), default="medium", help="of the problems")
+    options = vars(parser.parse_args())
+    show(measure(options.pop("each"), options.pop("sample"), None if options.pop("all") else SAMPLED, **options))
 
 
 if __name__ == "__main__":
-    main(measure, __doc__)
+    main(measure, __doc__, has_sizes=True)
