@@ -404,7 +404,7 @@ def test_the_simulators_time_is_free_and_a_step_that_runs_away_is_its_own_fault(
     endless, slow = (entry.result for entry in stored(tmp_path / "suite.db"))
     assert (endless.outcome, endless.reason) == ("simulator-error", "the simulator spent more than 10 s on one request")
     assert slow.outcome == "step-limit"
-    assert slow.seconds > 0.4  # longer than the agent may compute and sleep together
+    assert slow.seconds > 0.5
 
 
 @pytest.mark.slow
