@@ -5,6 +5,7 @@ import pytest
 import worldstep
 
 both_engines = pytest.mark.parametrize("engine", ["lifted", "ground"])
+USE = "(:predicates (used ?a)) (:action use :parameters (?a) :precondition (not (used ?a)) :effect (used ?a))"
 
 
 def example(name, problem="problem", **options):

@@ -7,12 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import worldstep
-from tests.engine.tasks import both_engines, example, listed, objects, task_of
+from tests.engine.tasks import USE, both_engines, example, listed, objects, task_of
 from worldstep import Action, Fact, InvalidActionError, Limits, PddlWorld, WorldstepError
 from worldstep.engine.core import memo
 from worldstep.engine.ground import assembly
-
-USE = "(:predicates (used ?a)) (:action use :parameters (?a) :precondition (not (used ?a)) :effect (used ?a))"
 
 
 @pytest.fixture(params=["planes", "tree"])

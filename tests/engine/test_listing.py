@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.engine.tasks import both_engines, objects, task_of
+from tests.engine.tasks import USE, both_engines, objects, task_of
 from worldstep import Action, LimitError, Limits, PddlWorld
 from worldstep.engine.ground import program
 from worldstep.engine.listing import LONGEST_SHORT_LISTING
@@ -16,9 +16,8 @@ on_both_sides = pytest.mark.parametrize("count", [3, LONGEST_SHORT_LISTING, LONG
 
 
 def choices(count, **options):
-    domain = "(:predicates (used ?a)) (:action use :parameters (?a) :precondition (not (used ?a)) :effect (used ?a))"
     names = objects(count)
-    task = task_of(domain, f"(:objects {names}) (:goal (forall (?a) (used ?a)))", **options)
+    task = task_of(USE, f"(:objects {names}) (:goal (forall (?a) (used ?a)))", **options)
     return task, [Action("use", (name,)) for name in sorted(names.split())]
 
 
